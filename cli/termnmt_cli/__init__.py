@@ -1,0 +1,1 @@
+"""The termnmt command: the only code that prints or exits."""

@@ -1,0 +1,1 @@
+"""A small model-written English-Chinese corpus in the contest's layout."""

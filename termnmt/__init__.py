@@ -1,0 +1,35 @@
+"""Machine translation that obeys a glossary."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from termnmt.config import TrainConfig
+    from termnmt.errors import TermnmtError
+    from termnmt.evaluation.metrics import evaluate
+    from termnmt.terms.entry import Entry
+    from termnmt.terms.glossary import Glossary
+    from termnmt.training.run import train
+    from termnmt.translator import Translator
+    from termnmt.workflows.submit import submit
+
+__version__ = "0.1.0"
+__all__ = ["Entry", "Glossary", "TermnmtError", "TrainConfig", "Translator", "evaluate", "submit", "train"]
+
+# Names load on first use, because importing torch takes over a second.
+_MODULES = {
+    "Entry": "terms.entry",
+    "Glossary": "terms.glossary",
+    "TermnmtError": "errors",
+    "TrainConfig": "config",
+    "Translator": "translator",
+    "evaluate": "evaluation.metrics",
+    "submit": "workflows.submit",
+    "train": "training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

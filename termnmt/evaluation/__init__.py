@@ -1,0 +1,1 @@
+"""Scores and checks for any system's output. Imports no torch."""

@@ -1,0 +1,1 @@
+"""Neural networks behind the interface that search uses."""

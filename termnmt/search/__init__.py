@@ -1,0 +1,1 @@
+"""Constrained beam search over token ids. Imports no model."""

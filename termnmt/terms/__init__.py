@@ -1,0 +1,1 @@
+"""Glossaries, matching, alignment, markup and the final check. Imports no torch."""

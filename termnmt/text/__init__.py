@@ -1,0 +1,1 @@
+"""Files, languages, words and subwords. Imports no torch."""

@@ -1,0 +1,66 @@
+"""Language pairs, and working them out from file names and scripts."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import babel.localedata
+import regex
+
+from termnmt.errors import StrPath, TermnmtError
+
+_UNSPACED = {"zh", "ja", "th", "lo", "km", "my", "yue"}
+_CODE = r"[a-zA-Z]{2,3}(?:_[a-zA-Z0-9]{2,4})*"
+_SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
+_ENGLISH_WORDS = {"the", "and", "of", "you", "that", "is", "it", "with", "this", "to", "he", "what", "are"}
+
+
+class Langs(NamedTuple):
+    """Language codes such as `en`, or `zh_TW` with a variant."""
+
+    source: str
+    target: str
+
+    @classmethod
+    def parse(cls, pair: "str | Langs") -> "Langs":
+        if isinstance(pair, Langs):
+            return pair
+        found = regex.fullmatch(f"({_CODE})-({_CODE})", pair)
+        if not found:
+            raise TermnmtError(f"{pair!r} is not a language pair; write it like en-zh or en-zh_TW")
+        return cls(*(base_language(code) + "".join(code.partition("_")[1:]) for code in found.groups()))
+
+    def __str__(self) -> str:
+        return f"{self.source}-{self.target}"
+
+
+def base_language(code: str) -> str:
+    """`zh` for `zh_CN` or `ZH-Hans`."""
+    return code.replace("-", "_").partition("_")[0].lower()
+
+
+def uses_spaces(language: str) -> bool:
+    return base_language(language) not in _UNSPACED
+
+
+def language_of_file(path: StrPath) -> str | None:
+    """The language that a name such as `train.de` or `dev_zh.txt` states."""
+    parts = regex.split(r"[._]", Path(path).name)[1:]
+    return next((part for part in reversed(parts) if len(part) == 2 and babel.localedata.exists(part)), None)
+
+
+def language_of_text(lines: Sequence[str]) -> str | None:
+    """The language that the script gives away; among those in Latin letters, only English."""
+    text = " ".join(lines[:: len(lines) // 500 + 1])
+    letters = len(regex.findall(r"\p{L}", text))
+    for language, script in _SCRIPTS.items():
+        if len(regex.findall(script, text)) > 0.1 * letters:
+            return language
+    words = regex.findall(r"\p{L}+", text.lower())
+    return "en" if sum(word in _ENGLISH_WORDS for word in words) > 0.08 * len(words) else None
+
+
+def infer_language(lines: Sequence[str], paths: Iterable[StrPath | None] = ()) -> str | None:
+    """From a file's name, or else from its text."""
+    named = (language_of_file(path) for path in paths if path)
+    return next(filter(None, named), None) or language_of_text(lines)

@@ -1,0 +1,1 @@
+"""Whole jobs made of training, translation and evaluation."""
