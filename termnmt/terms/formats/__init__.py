@@ -1,20 +1,45 @@
-"""Reading and writing glossary files."""
+"""Reading and writing glossary files, in the format that the suffix names."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+import gc
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from itertools import islice, zip_longest
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.mapping import entries_from_mapping
+from termnmt.terms.formats.report import write_table
+from termnmt.terms.formats.request import MAX_ENTRIES, Request
 from termnmt.text import files
 from termnmt.text.languages import Langs
 
 __all__ = ["GlossaryFile", "entries_from_mapping", "read_glossary", "write_glossary", "write_table"]
 
+logger = logging.getLogger(__name__)
+
+# The module, which is imported on first use, and its writer. Any other suffix is read as TSV or CSV.
+_FORMATS = {
+    ".tsv": ("delimited", "write_tsv"),
+    ".dic": ("delimited", "write_tsv"),
+    ".txt": ("delimited", "write_tsv"),
+    ".csv": ("delimited", "write_csv"),
+    ".xlsx": ("workbook", "write"),
+    ".tbx": ("termbase", "write_tbx"),
+    ".xml": ("termbase", "write_tbx"),
+    ".tmx": ("termbase", "write_tmx"),
+    ".json": ("json_file", "write"),
+}
+_NOT_READ = {".doc", ".docx", ".numbers", ".ods", ".pdf", ".sdltb", ".xls", ".zip", ".jsonl"}
+
 
 class GlossaryFile(NamedTuple):
-    entries: list[Entry]
-    untranslated: int
+    entries: list[Entry]  # in the file's order, and not merged
+    untranslated: int  # entries skipped for having no target
 
 
 def read_glossary(
@@ -23,21 +48,59 @@ def read_glossary(
     columns: tuple[str, str] | None = None,
     encoding: str | None = None,
 ) -> GlossaryFile:
-    entries = []
-    for number, line in enumerate(files.read_lines(path, encoding), 1):
-        cells = [cell.strip() for cell in line.split("\t")]
-        if any(cells):
-            if len(cells) < 2:
-                raise TermnmtError("has no second column", path, number)
-            entries.append(Entry(cells[0], (cells[1],) if cells[1] else (), line=number))
-    translated = [entry for entry in entries if entry.targets]
-    return GlossaryFile(translated, len(entries) - len(translated))
+    """Read a glossary. `langs`, or `columns` by name or number from 1, choose the source and target."""
+    request = Request(path, langs, columns, encoding)
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix in _NOT_READ:
+        raise request.error(f"{suffix} files are not read; save the glossary as {', '.join(_FORMATS)}")
+    with suppress(OSError):  # the reader says why it cannot be read
+        request.check_size(Path(path).stat().st_size)
+    module, _ = _FORMATS.get(suffix, _FORMATS[".tsv"])
+    with _without_garbage_collection():
+        found = list(islice(_module(module).read(request), MAX_ENTRIES + 1))
+    if len(found) > MAX_ENTRIES:
+        raise request.error(f"has more than {MAX_ENTRIES:,} rows; split it into several glossaries")
+    entries = [entry for entry in found if entry.source and (entry.targets or entry.forbidden)]
+    unnamed = [entry for entry in found if not entry.source]
+    if lines := [entry.line for entry in unnamed if entry.targets]:
+        logger.warning("%s, line %d: skipped a target with no term (%d in all)", path, lines[0], len(lines))
+    return GlossaryFile(entries, len(found) - len(entries) - len(unnamed))
 
 
 def write_glossary(entries: Iterable[Entry], path: StrPath, langs: Langs | None = None) -> None:
-    files.write_lines(path, (f"{entry.source}\t{target}" for entry in entries for target in entry.targets))
-
-
-def write_table(frame: Any, path: StrPath) -> None:
+    """Write a glossary that reads back as `entries`, or raise and leave `path` as it was."""
+    suffix = Path(path).suffix.lower() or ".tsv"
+    if suffix not in _FORMATS:
+        raise TermnmtError(f"a glossary is written as {', '.join(_FORMATS)}", path)
+    entries = list(entries)
+    module, writer = _FORMATS[suffix]
     with files.replacing(path) as temporary:
-        frame.to_csv(temporary, sep="\t", index=False)
+        try:
+            getattr(_module(module), writer)(entries, temporary, langs)
+            if temporary.is_file():  # a pipe cannot be read back
+                _check_same(entries, _module(module).read(Request(temporary, langs=None, encoding="utf-8")))
+        except (TermnmtError, ValueError) as error:  # ValueError: a character that the format bars
+            problem = str(error).replace(str(temporary), "the result")
+            raise TermnmtError(f"not written: {problem}", path) from None
+
+
+def _check_same(entries: list[Entry], read_back: Iterable[Entry]) -> None:
+    for given, found in zip_longest(entries, read_back):
+        if not given or not found or given._replace(line=0) != found._replace(line=0):
+            raise TermnmtError(f"this format cannot hold the entry {(given or found).source!r} as it is")
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The collector would scan the growing list of entries again and again, and find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")

@@ -1,0 +1,87 @@
+"""Tables in text files: TSV and CSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from termnmt.terms.entry import Entry
+from termnmt.terms.formats import table
+from termnmt.terms.formats.layout import Row, find_header
+from termnmt.terms.formats.request import Request
+from termnmt.text import files
+from termnmt.text.languages import Langs
+
+# Quotes in a TSV are text, as in `"too big to fail" problem`, unless they wrap a whole cell as Excel's do.
+# The csv module cannot tell the two apart. No cell holds both tabs and line ends: that is a stray quote.
+_QUOTED = r'"((?:[^"\t]++|"")*+|(?:[^"\n]++|"")*+)"(?=[\t\n])'
+_TSV_CELL = re.compile(rf"(?:{_QUOTED}|([^\t\n]*+))([\t\n])")
+
+
+def read(request: Request) -> Iterator[Entry]:
+    lines = files.read_lines(request.path, request.encoding)
+    delimiter = _delimiter(lines, ".csv" in map(str.lower, Path(request.path).suffixes))
+    return table.read_rows(
+        _tsv_rows(lines) if delimiter == "\t" else _csv_rows(lines, delimiter, request), request
+    )
+
+
+def _delimiter(lines: list[str], is_csv: bool) -> str:
+    """The one that divides most of the first lines, and most evenly."""
+    top = [line[:10_000] for line in lines[:200] if line.strip()]
+
+    def score(delimiter: str) -> tuple[int, int]:
+        widths = [len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in top]
+        return sum(width > 1 for width in widths), -len(set(widths))
+
+    best = max("\t,;", key=score)
+    return best if is_csv or (not score("\t")[0] and 2 * score(best)[0] > len(top)) else "\t"
+
+
+def _tsv_rows(lines: list[str]) -> Iterator[Row]:
+    text = "\n".join([*lines, ""])
+    position = taken = 0  # where this line starts in the text, and where the rows so far end
+    for number, line in enumerate(lines, 1):
+        if position >= taken and '"' not in line:
+            yield number, line.split("\t")
+        elif position >= taken:
+            cells = []
+            for cell in _TSV_CELL.finditer(text, position):
+                cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+                taken = cell.end()
+                if cell[3] == "\n":
+                    break
+            yield number, cells
+        position += len(line) + 1
+
+
+def _csv_rows(lines: list[str], delimiter: str, request: Request) -> Iterator[Row]:
+    reader = csv.reader(
+        (line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise request.error(f"not valid CSV ({error}); check the quotes", number) from None
+
+
+def write_tsv(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
+    """Without a header where none is needed, as most tools expect."""
+    header, *rows = table.to_rows(entries, langs)
+    needed = len(header) > 2 or find_header(table.top_rows(enumerate(rows)), Request(path, langs))
+    write_rows([header, *rows] if needed else rows, path, "\t")
+
+
+def write_csv(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
+    write_rows(table.to_rows(entries, langs), path, ",")
+
+
+def write_rows(rows: Iterable[Sequence[object]], path: Path, delimiter: str) -> None:
+    # Excel reads a CSV as UTF-8 only if it starts with a byte-order mark.
+    with path.open("w", encoding="utf-8-sig" if delimiter == "," else "utf-8", newline="") as file:
+        csv.writer(file, delimiter=delimiter, lineterminator="\r\n" if delimiter == "," else "\n").writerows(
+            rows
+        )

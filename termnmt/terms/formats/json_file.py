@@ -1,0 +1,134 @@
+"""JSON glossaries: a mapping of terms, or a list of records."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from termnmt.errors import TermnmtError
+from termnmt.terms.entry import Entry
+from termnmt.terms.formats.cells import is_banned
+from termnmt.terms.formats.language_tags import wrong_way_round
+from termnmt.terms.formats.layout import choose_layout, find_header, select_languages
+from termnmt.terms.formats.mapping import entry_from_value
+from termnmt.terms.formats.request import MAX_COLUMNS, Request
+from termnmt.text import files
+from termnmt.text.languages import Langs
+
+logger = logging.getLogger(__name__)
+
+_ITEM_START = re.compile(r"[^\s,:]")
+
+
+class Item(NamedTuple):
+    line: int
+    key: str | None
+    value: Any
+    start: int  # of the value in the text
+
+
+def read(request: Request) -> Iterator[Entry]:
+    text = files.read_text(request.path, request.encoding)
+    try:
+        if not isinstance(json.loads(text), dict | list):
+            raise request.error('must hold {"term": "target"} or a list of records')
+        items = list(_items(text, _skip(text, 0)))
+    except json.JSONDecodeError as error:
+        raise request.error(f"not valid JSON ({error.msg})", error.lineno) from None
+    except (RecursionError, ValueError):
+        raise request.error("not a glossary: it is nested too deeply, or a number is too long") from None
+    wrapped = [
+        item for item in items if item.key and isinstance(item.value, list) and _is_records(item.value)
+    ]
+    if len(wrapped) == 1:  # as in {"name": "…", "terms": [{…}]}
+        items = list(_items(text, wrapped[0].start))
+    if items and items[0].key is None and _is_records([item.value for item in items]):
+        return _from_records(items, request)
+    entries = [_from_pair(item, request) for item in items]
+    if not wrong_way_round([(e.source, " ".join(e.targets)) for e in entries[:1000]], request.langs):
+        return iter(entries)
+    logger.warning("%s: the terms are the other way round; read as %s", request.path, request.langs)
+    return (Entry(target, (e.source,), (), e.soft, e.line) for e in entries for target in e.targets)
+
+
+def _skip(text: str, position: int) -> int:
+    found = _ITEM_START.search(text, position)
+    return found.start() if found else position
+
+
+def _items(text: str, start: int) -> Iterator[Item]:
+    """The items of the valid object or list at `start`. json.loads would drop lines and repeated keys."""
+    decode = json.JSONDecoder().raw_decode
+    line, counted, position = 1, 0, _skip(text, start + 1)
+    while text[position] not in "]}":
+        line, counted = line + text.count("\n", counted, position), position
+        key = None
+        if text[start] == "{":
+            key, position = decode(text, position)
+            position = _skip(text, position)
+        value, end = decode(text, position)
+        yield Item(line, key, value, position)
+        position = _skip(text, end)
+
+
+def _is_records(values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(value, dict) for value in values)
+
+
+def _from_pair(item: Item, request: Request) -> Entry:
+    if item.key is not None:
+        return _entry(item.key, item.value, item.line, request)
+    if not isinstance(item.value, list) or len(item.value) != 2:
+        raise request.error('each item must be like {"source": "term", "target": "target"}', item.line)
+    return _entry(item.value[0], item.value[1], item.line, request)
+
+
+def _entry(term: Any, value: Any, line: int, request: Request) -> Entry:
+    try:
+        return entry_from_value(term, value)._replace(line=line)
+    except TermnmtError as error:
+        raise request.error(str(error), line) from None
+
+
+def _from_records(items: list[Item], request: Request) -> Iterator[Entry]:
+    """Keys are recognised as a table's headers are."""
+    keys = list(dict.fromkeys(key for item in items for key in item.value))[:MAX_COLUMNS]
+    header = items[0].line, keys
+    if not request.columns and not find_header([header], request):
+        raise request.error(f"has the keys {keys[:30]}; choose with --columns SOURCE,TARGET", header[0])
+    rows = [(item.line, [str(item.value.get(key) or "") for key in keys]) for item in items[:1000]]
+    layout = choose_layout(header, rows, request)
+    if layout.row_languages:
+        stated = [[str(item.value.get(keys[n]) or "") for n in layout.row_languages] for item in items]
+        items, layout = select_languages(items, stated, layout, request)
+    for line, _, record, _ in items:
+        values = [record.get(key) for key in keys]
+        fields: dict[str, Any] = {
+            "targets": [text for column in layout.targets for text in _as_list(values[column])],
+            "forbidden": [text for column in layout.forbidden for text in _as_list(values[column])],
+            "soft": layout.soft is not None and (values[layout.soft] or False),
+        }
+        if layout.status is not None and is_banned(str(values[layout.status])):
+            if layout.backwards:
+                continue
+            fields |= {"targets": [], "forbidden": fields["targets"] + fields["forbidden"]}
+        for term in _as_list(values[layout.source]) or ([] if layout.backwards else [""]):
+            yield _entry(term, fields, line, request)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+def write(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
+    """A list of records, one a line, since a mapping cannot repeat a term."""
+    records = (
+        {"source": entry.source, "targets": entry.targets}
+        | ({"forbidden": entry.forbidden} if entry.forbidden else {})
+        | ({"soft": True} if entry.soft else {})
+        for entry in entries
+    )
+    lines = ",\n".join("  " + json.dumps(record, ensure_ascii=False) for record in records)
+    path.write_text(f"[\n{lines}\n]\n", encoding="utf-8", newline="\n")

@@ -1,0 +1,181 @@
+"""Choosing the columns of a table that hold the terms."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from termnmt.errors import TermnmtError
+from termnmt.terms.formats import headers
+from termnmt.terms.formats.headers import Column
+from termnmt.terms.formats.language_tags import choose_tags, closest_tag, script_share, wrong_way_round
+from termnmt.terms.formats.request import Request
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Row = tuple[int, list[str]]  # the line and the cells
+
+_HEADER_WITHIN = 10  # rows that are not empty
+
+
+class Layout(NamedTuple):
+    """Column numbers, from 0."""
+
+    source: int
+    targets: tuple[int, ...]
+    forbidden: tuple[int, ...] = ()
+    status: int | None = None
+    soft: int | None = None
+    row_languages: tuple[int, int] | None = None  # columns that state each row's languages
+    backwards: bool = False  # the source column was written as the translation
+
+    def swapped(self) -> "Layout":
+        return Layout(self.targets[0], (self.source,), (), self.status, self.soft, None, not self.backwards)
+
+
+def find_header(rows: Sequence[Row], request: Request) -> Row | None:
+    names = {name.strip().casefold() for name in request.columns or () if not name.strip().isdecimal()}
+    top = rows[:_HEADER_WITHIN]
+    named = (row for row in top if names and names <= {cell.strip().casefold() for cell in row[1]})
+    known = (row for row in top if headers.is_header(headers.describe_row(row[1], request.langs)))
+    return next(named, None) or next(known, None)
+
+
+def choose_layout(header: Row | None, rows: Sequence[Row], request: Request) -> Layout:
+    """The layout of a table, from its header and some of the rows below it."""
+    columns = headers.describe_row(header[1], request.langs) if header else []
+    listed = header or max(rows[:_HEADER_WITHIN], key=lambda row: len(row[1]))
+    by_language = len(headers.term_languages(columns)) > 1
+    if request.columns:
+        source, target = (_column_called(name, listed, request) for name in request.columns)
+        if source == target:
+            raise _ambiguous("--columns names one column twice", listed, request)
+        layout = Layout(source, (target,), backwards=source > target)
+    elif by_language:
+        layout = _by_language(columns, listed, request)
+    else:
+        layout = _by_role(columns, listed, request) if header else _by_position(rows, listed, request)
+    layout = _with_details(layout, columns, request)
+    if request.columns or by_language or layout.row_languages:
+        return layout
+    pairs = list(zip(cells_of(rows, layout.source), cells_of(rows, layout.targets[0])))
+    if wrong_way_round(pairs, request.langs):
+        logger.warning("%s: the columns are the other way round; read as %s", request.path, request.langs)
+        return layout.swapped()
+    return layout
+
+
+def select_languages(
+    rows: list[T], stated: Sequence[Sequence[str]], layout: Layout, request: Request
+) -> tuple[list[T], Layout]:
+    """Where each row states its two languages: the rows of the pair asked for, and their layout."""
+    pairs = list(dict.fromkeys(tuple(pair) for pair in stated if all(pair)))
+    if not pairs or (len(pairs) == 1 and not request.langs):
+        return rows, layout
+    labels = list(dict.fromkeys(label for pair in pairs for label in pair))[:1000]
+    tags = {label: headers.describe(label, request.langs).language or label for label in labels}
+    chosen = choose_tags(list(tags.values()), request.langs) if request.langs else None
+    for wanted, result in ((chosen, layout), (chosen[::-1], layout.swapped())) if chosen else ():
+        if fitting := {pair for pair in pairs if tuple(map(tags.get, pair)) == wanted}:
+            return [row for row, pair in zip(rows, stated) if tuple(pair) in fitting or not all(pair)], result
+    problem = f"has no rows for {request.langs}" if request.langs else "needs --langs"
+    raise request.error(f"{problem}; it holds {', '.join(map(' to '.join, pairs[:20]))}")
+
+
+def cells_of(rows: Sequence[Row], column: int) -> list[str]:
+    return [cells[column].strip() if column < len(cells) else "" for _, cells in rows]
+
+
+def _ambiguous(problem: str, row: Row, request: Request) -> TermnmtError:
+    listing = ", ".join(f"{n} {cell.strip()[:30]!r}" for n, cell in enumerate(row[1][:30], 1) if cell.strip())
+    return request.error(f"{problem}. Its columns are {listing}; choose with --columns SOURCE,TARGET", row[0])
+
+
+def _column_called(name: str, row: Row, request: Request) -> int:
+    labels = [cell.strip().casefold() for cell in row[1]]
+    wanted = name.strip().casefold()
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(labels):
+        return int(wanted) - 1
+    if wanted and wanted in labels:
+        return labels.index(wanted)
+    raise _ambiguous(f"has no column {name!r}", row, request)
+
+
+def _by_language(columns: list[Column], header: Row, request: Request) -> Layout:
+    sources = {column.language for column in columns if column.role == "source"}
+    tags = sorted(headers.term_languages(columns), key=lambda tag: tag not in sources)
+    chosen = choose_tags(tags, request.langs)
+    if not chosen:
+        problem = f"has no columns for {request.langs}" if request.langs else "needs --langs"
+        raise _ambiguous(problem, header, request)
+    (source, *_), targets = (
+        tuple(n for n, c in enumerate(columns) if c.language == tag and c.role in (None, "source", "target"))
+        for tag in chosen
+    )
+    return Layout(source, targets, backwards=tags.index(chosen[0]) > tags.index(chosen[1]))
+
+
+def _by_role(columns: list[Column], header: Row, request: Request) -> Layout:
+    """For `source, target`, and for one role beside one language, as in `Term, Chinese`."""
+    bare = [n for n, column in enumerate(columns) if column.language and not column.role]
+    sources, targets = (
+        [n for n, c in enumerate(columns) if c.role == r] or bare for r in ("source", "target")
+    )
+    layout = Layout(sources[0], tuple(targets))
+    if request.langs:
+        stated = columns[sources[0]].language, columns[targets[0]].language
+        for order, result in (stated, layout), (stated[::-1], layout.swapped()):
+            if all(not tag or closest_tag(wanted, [tag]) for tag, wanted in zip(order, request.langs)):
+                return result
+        raise _ambiguous(f"has no columns for {request.langs}", header, request)
+    return layout
+
+
+def _by_position(rows: Sequence[Row], listed: Row, request: Request) -> Layout:
+    """Without a header: the first two columns, passing over empty ones and row numbers."""
+    rows = [row for row in rows if len(row[1]) > 1]
+    table = [cells_of(rows, column) for column in range(len(listed[1]))]
+    filled = [column for column, cells in enumerate(table) if any(cells)]
+    if len(filled) < 2:
+        raise request.error("has no second column; put a tab between each term and its target", listed[0])
+    if len(filled) > 2:
+        first, *rest = (cell.isdecimal() for cell in table[filled[0]] if cell)
+        if all(rest) and first:
+            del filled[0]
+        elif all(rest) and len(rest) > 1:
+            raise _ambiguous("has a header that names no source and target", listed, request)
+    for language in request.langs or ():
+        shares = [script_share(table[column], language) for column in filled]
+        if not any(shares[:2]) and max(shares) > 0.5:
+            raise _ambiguous(f"has no header, and {language} is not in its first columns", listed, request)
+    return Layout(filled[0], (filled[1],))
+
+
+def _with_details(layout: Layout, columns: list[Column], request: Request) -> Layout:
+    first = {column.role: number for number, column in reversed(list(enumerate(columns)))}
+    forbidden = []
+    for number, column in enumerate(columns):
+        if column.role != "forbidden" or number in (layout.source, *layout.targets):
+            continue
+        if _belongs_to_target(number, layout, columns):
+            forbidden.append(number)
+        else:
+            logger.info("%s: column %d forbids terms of another language; not read", request.path, number + 1)
+    stated = {"source language", "target language"} <= first.keys() and not request.columns
+    return layout._replace(
+        forbidden=tuple(forbidden),
+        status=first.get("status"),
+        soft=first.get("soft"),
+        row_languages=(first["source language"], first["target language"]) if stated else None,
+    )
+
+
+def _belongs_to_target(number: int, layout: Layout, columns: list[Column]) -> bool:
+    """Forbidden renderings are in the language they name, or else the target's or nearest column's."""
+    target = columns[layout.targets[0]] if layout.targets[0] < len(columns) else Column()
+    if (language := columns[number].language) and target.language:
+        return bool(closest_tag(language, [target.language]))
+    languages = [n for n, column in enumerate(columns) if column.language and not column.role]
+    if len(languages) < 2:
+        return target.role != "source" and (target.role == "target" or not layout.backwards)
+    return min(languages, key=lambda n: abs(n - number)) in layout.targets

@@ -1,0 +1,194 @@
+"""TBX and TMX, which both hold concepts with terms in several languages."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lxml import etree
+from lxml.builder import ElementMaker
+
+from termnmt import __version__
+from termnmt.errors import TermnmtError
+from termnmt.terms.entry import Entry
+from termnmt.terms.formats.cells import is_banned, read_cell
+from termnmt.terms.formats.language_tags import choose_tags
+from termnmt.terms.formats.request import Request
+from termnmt.text import files
+from termnmt.text.languages import Langs
+
+_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_TBX = "urn:iso:std:iso:30042:ed-2"
+_FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}
+_STATUS = re.compile("status|normativeAuthorization", re.IGNORECASE)
+_SOFT_NOTE = "termnmt: soft"
+
+
+class Term(NamedTuple):
+    text: str
+    status: str
+    literal: bool  # a bare TBX term may be typed like a cell, with separators and notes
+
+
+class Concept(NamedTuple):
+    terms: dict[str, list[Term]]  # by language tag
+    soft: bool
+    line: int
+
+
+def read(request: Request) -> Iterator[Entry]:
+    concepts, stated_source = _parse(request)
+    if not concepts:
+        return
+    # A language that never stands beside another, as in a bibliography, is not one of the glossary's.
+    paired = [concept for concept in concepts if len(concept.terms) > 1] or concepts
+    tags = list(dict.fromkeys(tag for concept in paired for tag in concept.terms))
+    tags.sort(key=lambda tag: tag != stated_source)
+    chosen = choose_tags(tags, request.langs)
+    if not chosen:
+        problem = f"lacks {request.langs}" if request.langs else "needs two languages, chosen with --langs"
+        raise request.error(f"{problem}; it holds {', '.join(tags[:50]) or 'none'}")
+    source, target = chosen
+    backwards = tags.index(source) > tags.index(target)
+    for terms, soft, line in concepts:
+        renderings = sorted(terms.get(target, ()), key=lambda term: not term.status.startswith("preferred"))
+        for term in terms.get(source, ()):
+            synonyms = _texts(term, renderings[0].text)[0] if backwards and renderings else (term.text,)
+            for synonym in synonyms:
+                yield Entry(synonym, *_allowed_and_banned(renderings, term.text), soft, line)
+
+
+def _texts(term: Term, counterpart: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return ((term.text,), ()) if term.literal and term.text else read_cell(term.text, counterpart)
+
+
+def _allowed_and_banned(terms: list[Term], source: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    allowed: list[str] = []
+    banned: list[str] = []
+    for term in terms:
+        texts, noted_as_banned = _texts(term, source)
+        (banned if is_banned(term.status) else allowed).extend(texts)
+        banned += noted_as_banned
+    return tuple(allowed), tuple(banned)
+
+
+def _parse(request: Request) -> tuple[list[Concept], str]:
+    """The concepts, and the language that the file calls its source."""
+    path, encoding = request.path, request.encoding
+    # XML declares its own encoding, which only --encoding overrides.
+    data = files.read_text(path, encoding).encode() if encoding else files.read_bytes(path)
+    events = etree.iterparse(
+        io.BytesIO(data.lstrip()),
+        tag=("{*}termEntry", "{*}conceptEntry", "{*}tu"),
+        encoding="utf-8" if encoding else None,
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    concepts = []
+    try:
+        for _, element in events:
+            concepts.append(_concept(element, request))
+            element.clear()
+    except etree.XMLSyntaxError as error:
+        raise request.error(f"not valid XML ({error.msg})", error.lineno) from None
+    root = events.root
+    if not concepts and _name(root).lower() not in ("martif", "tbx", "tmx"):
+        raise request.error(f"not TBX or TMX: it starts with <{_name(root)}>")
+    header = root.find("{*}header")
+    return concepts, _tag(root.get(_LANG, "") if header is None else header.get("srclang", ""))
+
+
+def _concept(element: Any, request: Request) -> Concept:
+    terms: dict[str, list[Term]] = {}
+    for section in element.iter("{*}langSet", "{*}langSec", "{*}tuv"):
+        if tag := _tag(section.get(_LANG) or section.get("lang", "")):
+            terms.setdefault(tag, []).extend(_term(t, request) for t in section.iter("{*}term", "{*}seg"))
+    soft = any(note.text == _SOFT_NOTE for note in element.iterchildren("{*}note"))
+    return Concept(terms, soft, element.sourceline)
+
+
+def _term(element: Any, request: Request) -> Term:
+    details = element.getparent().iter(etree.Element)
+    statuses = [(d.text or "").strip() for d in details if _STATUS.search(d.get("type") or _name(d))]
+    status = next(filter(is_banned, statuses), None) or next((s for s in statuses if "preferred" in s), "")
+    text = " ".join(line.strip() for line in _text(element, request).strip().split("\n"))
+    return Term(text, status, literal=bool(statuses) or _name(element) == "seg")
+
+
+def _text(element: Any, request: Request) -> str:
+    if element.tag is etree.Entity:
+        raise request.error(f"entities are not expanded; write out {element.text}", element.sourceline)
+    if _name(element) in _FORMATTING_CODES:
+        return ""
+    return (element.text or "") + "".join(_text(child, request) + (child.tail or "") for child in element)
+
+
+def _name(element: Any) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _tag(language: str) -> str:
+    return language.strip().lower().replace("_", "-")
+
+
+def write_tbx(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
+    """TBX-Basic, in the dialect of ISO 30042:2019."""
+    source, target = _tags_to_write(langs)
+    e = ElementMaker(namespace=_TBX, nsmap={None: _TBX})
+
+    def section(term: str, status: str) -> Any:
+        return e.termSec(e.term(term), e.termNote(f"{status}Term-admn-sts", type="administrativeStatus"))
+
+    concepts = (
+        e.conceptEntry(
+            *([e.note(_SOFT_NOTE)] if entry.soft else []),
+            e.langSec({_LANG: source}, section(entry.source, "preferred")),
+            e.langSec({_LANG: target}, *(section(*pair) for pair in _with_statuses(entry))),
+            id=f"c{number}",
+        )
+        for number, entry in enumerate(entries, 1)
+    )
+    header = e.tbxHeader(e.fileDesc(e.sourceDesc(e.p("termnmt"))))
+    _save(e.tbx({_LANG: source}, header, e.text(e.body(*concepts)), type="TBX-Basic", style="dca"), path)
+
+
+def write_tmx(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
+    """TMX 1.4. It has no way to forbid a rendering: other programs would offer it as a translation."""
+    if entry := next((entry for entry in entries if entry.forbidden), None):
+        raise TermnmtError(f"TMX cannot hold the forbidden renderings of {entry.source!r}; write a .tbx file")
+    source, target = _tags_to_write(langs)
+    e = ElementMaker()
+    units = (
+        e.tu(
+            *([e.note(_SOFT_NOTE)] if entry.soft else []),
+            e.tuv({_LANG: source}, e.seg(entry.source)),
+            *(e.tuv({_LANG: target}, e.seg(text)) for text in entry.targets),
+        )
+        for entry in entries
+    )
+    header = e.header(
+        {"creationtool": "termnmt", "creationtoolversion": __version__, "o-tmf": "termnmt"},
+        segtype="phrase",
+        adminlang="en",
+        srclang=source,
+        datatype="plaintext",
+    )
+    _save(e.tmx(header, e.body(*units), version="1.4"), path)
+
+
+def _with_statuses(entry: Entry) -> list[tuple[str, str]]:
+    allowed = [(text, "admitted" if rank else "preferred") for rank, text in enumerate(entry.targets)]
+    return allowed + [(text, "deprecated") for text in entry.forbidden]
+
+
+def _tags_to_write(langs: Langs | None) -> tuple[str, str]:
+    if langs is None:
+        raise TermnmtError("TBX and TMX files state their languages; give --langs, such as en-zh")
+    return langs.source.replace("_", "-"), langs.target.replace("_", "-")
+
+
+def _save(root: Any, path: Path) -> None:
+    path.write_bytes(etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True))
