@@ -225,6 +225,7 @@ def test_columns(read):
         ("cat\t猫\ndog 狗\n", ".tsv", "line 2: has no second column"),
         ("en,de\ncat,Katze\n", ".csv", "no columns for en-zh. Its columns are 1 'en', 2 'de'.*--columns"),
         ("Term,German\ncat,Katze\n", ".csv", "no columns for en-zh"),
+        ("target,forbidden\n猫,咪\n", ".csv", "lacks the source or the target"),
         ("cat,noun,猫\ndog,noun,狗\n", ".csv", "--columns"),
         ("Nr,Begriff,Wort\n1,cat,猫\n2,dog,狗\n", ".csv", "names no source and target"),
         ('cat,猫\n"dog,狗\nfish,鱼\n', ".csv", "line 2: not valid CSV"),

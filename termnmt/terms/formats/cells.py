@@ -10,8 +10,10 @@ _BANNED = re.compile(
     r"|not used|do not use|don['’]t use|已?(禁用|禁止|弃用|棄用|废弃|廢棄)|勿用|不推荐|不推薦)(term.*)?",
     re.IGNORECASE,
 )
-_NOT_A_TRANSLATION = re.compile(r"#?n/a|tbd|[-–—?？]+|#(name\?|ref!|value!)", re.IGNORECASE)
-_SPECIAL = re.compile(r"[|｜;；/／:\n\[【(（?？#–—]| - ")
+_NOT_A_TRANSLATION = {"", "n/a", "N/A", "tbd", "TBD", "#N/A", "#NAME?", "#REF!", "#VALUE!"} | {
+    mark * count for mark in "-–—?？" for count in (1, 2, 3)
+}
+_SPECIAL = re.compile(r"[|｜;；/／:\n\[【(（]| [-–—] ")
 
 # Square brackets hold notes, except in `argv[0]`. Round brackets and dashes mostly set off part of the
 # term, such as an abbreviation, so they hold a note only when it has an editor's words.
@@ -46,13 +48,13 @@ def is_banned(status: str) -> bool:
 
 def read_cell(cell: str, term: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The renderings of `term` in a cell, without notes: those allowed, and those that a note bans."""
-    if cell == term or (cell.strip("-").lower() not in ("", "tbd") and not _SPECIAL.search(cell)):
-        return (cell,) if cell else (), ()
+    if cell in _NOT_A_TRANSLATION and (cell != term or not cell):
+        return (), ()
+    if cell.isalnum() or cell == term or not _SPECIAL.search(cell):
+        return (cell,), ()
     if cell.startswith('["'):
         with suppress(ValueError, TypeError, RecursionError):
             return tuple(filter(None, map(str.strip, json.loads(cell)))), ()
-    if _NOT_A_TRANSLATION.fullmatch(cell):
-        return (), ()
     allowed: list[str] = []
     banned: list[str] = []
     for part in _split(cell, term):

@@ -80,9 +80,9 @@ def term_languages(columns: Sequence[Column]) -> list[str]:
 
 
 def is_header(columns: Sequence[Column]) -> bool:
-    """A header names two different sides, which `English → 英语` and `source → 来源` do not."""
+    """A header names two different things, which `English → 英语` and `source → 来源` do not."""
     tags = term_languages(columns)
     languages = max(len(set(map(base_language, tags))), sum("_" in tag for tag in tags))
-    roles = {column.role for column in columns} & {"source", "target"}
+    roles = {column.role for column in columns} & {"source", "target", "forbidden", "status", "soft"}
     bare_language = any(column.language and not column.role for column in columns)
     return languages > 1 or len(roles) + bare_language > 1

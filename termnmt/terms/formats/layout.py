@@ -121,6 +121,8 @@ def _by_role(columns: list[Column], header: Row, request: Request) -> Layout:
     sources, targets = (
         [n for n, c in enumerate(columns) if c.role == r] or bare for r in ("source", "target")
     )
+    if not sources or not targets or sources[0] in targets:
+        raise _ambiguous("has a header that lacks the source or the target", header, request)
     layout = Layout(sources[0], tuple(targets))
     if request.langs:
         stated = columns[sources[0]].language, columns[targets[0]].language
