@@ -31,7 +31,7 @@ def decode(data: bytes, name: StrPath, encoding: str | None = None) -> str:
     if encoding is None:
         found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
         encoding = found["encoding"] or "utf-8"
-        if not encoding.lower().startswith("utf"):
+        if not (data.isascii() or encoding.lower().startswith("utf")):
             logger.info("%s: read as %s", name, encoding)
     try:
         text = data.decode(encoding)

@@ -1,0 +1,1 @@
+"""From segments of text to checked translations: strategies, search and retries."""

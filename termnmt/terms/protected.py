@@ -1,0 +1,47 @@
+"""Text that must survive translation whatever the glossary: addresses, format fields and numbers."""
+
+import re
+from collections.abc import Sequence
+
+from termnmt.terms.requirement import Requirement
+from termnmt.text.languages import Langs
+from termnmt.text.numbers import numbers_for
+
+_URL_CHAR = r"[^\s<>\"“”‘’()\[\]\u3000-\u9fff\uff00-\uffef]"
+_VERBATIM = re.compile(
+    rf"""(?<![A-Za-z])(?:(?:https?|ftp)://|www\.)(?:{_URL_CHAR}|\({_URL_CHAR}*\))+(?<![.,;:!?'])
+      | (?<![A-Za-z\d._%+-])[A-Za-z\d._%+-]+@[A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+
+      | \{{\{{[^{{}}]{{1,100}}\}}\}}
+      | \$?\{{[\w.]*(?:[:!][^{{}}\s]{{1,20}})?\}}
+      | (?<!\d)%(?:\d\$|\(\w+\))?[-+0\#]?\d{{0,3}}(?:\.\d+)?l{{0,2}}[sdifux@](?![A-Za-z])
+    """,
+    re.VERBOSE,
+)
+_MAY_BE_VERBATIM = re.compile(r"[@{%]|://|www\.")
+_DIGIT = re.compile(r"\d")
+
+
+def unbreakable(line: str, langs: Langs) -> list[Requirement]:
+    """Spans in which no glossary term is sought: URLs, e-mail addresses, fields and scaled numbers."""
+    found = []
+    if _MAY_BE_VERBATIM.search(line):
+        found = [Requirement(m[0], *m.span(), (m[0],), kind="protected") for m in _VERBATIM.finditer(line)]
+    if _DIGIT.search(line):
+        blanked = _VERBATIM.sub(lambda m: "\0" * len(m[0]), line) if found else line
+        found += [_number(line, *number) for number in numbers_for(langs).scaled(blanked)]
+    return found
+
+
+def with_numbers(line: str, requirements: Sequence[Requirement], langs: Langs) -> list[Requirement]:
+    """`requirements` and the plain numbers between them, in source order."""
+    found = list(requirements)
+    if _DIGIT.search(line):
+        start = 0
+        for end, next_start in [*sorted(filter(None, (r.span for r in found))), (len(line), 0)]:
+            found += [_number(line, *number) for number in numbers_for(langs).plain(line, start, end)]
+            start = next_start
+    return sorted(found, key=lambda r: len(line) if r.start is None else r.start)
+
+
+def _number(line: str, start: int, end: int, target: str) -> Requirement:
+    return Requirement(line[start:end], start, end, (target,), kind="number")

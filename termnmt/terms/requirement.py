@@ -1,0 +1,32 @@
+"""What a translation owes: the type that every stage shares."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["term", "protected", "number"]  # only terms count in the term figures
+
+
+class Requirement(NamedTuple):
+    """One of `targets` must have an output span of its own, and none of `forbidden` may be in the line."""
+
+    source: str
+    start: int | None  # None for a term that is owed although the line does not show it
+    end: int | None
+    targets: tuple[str, ...]  # empty if it only forbids
+    forbidden: tuple[str, ...] = ()
+    kind: Kind = "term"
+    soft: bool = False
+    entry: str = ""  # the term as the glossary spells it
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The source text that a target stands for, if any."""
+        if self.start is None or self.end is None or not self.targets:
+            return None
+        return self.start, self.end
+
+    def overlaps(self, span: tuple[int, int]) -> bool:
+        return self.start is not None and self.start < span[1] and span[0] < (self.end or 0)
+
+    @property
+    def is_term(self) -> bool:
+        return self.kind == "term" and bool(self.targets)

@@ -1,0 +1,40 @@
+"""The one id space of a model: markers, then target pieces, then source pieces.
+
+The encoder and decoder share it, so a slot or a tag's target looks the same to both.
+"""
+
+from functools import cached_property
+
+from termnmt.text.languages import Langs, uses_spaces
+from termnmt.text.subwords import Subwords
+
+PAD, BOS, EOS = 0, 1, 2
+TERM_END = 3  # closes a marked term in the source
+TAG = 4  # opens a tagged term
+EXACT, LEMMA, HINT = 5, 6, 7  # a tag's target follows: to be copied, inflected, or used if it fits
+NO_SPACE = 8  # the slot that follows touches the text before it
+SLOTS = range(16, 48)
+FIRST_PIECE = SLOTS.stop
+
+
+class Vocabulary:
+    def __init__(self, source: Subwords, target: Subwords, langs: Langs) -> None:
+        self.source, self.target, self.langs = source, target, langs
+        self.target_size = FIRST_PIECE + len(target.pieces)
+        self.size = self.target_size + len(source.pieces)
+        self.target_bytes = [b""] * FIRST_PIECE + target.pieces
+        # In a language with spaces a word's first piece holds the space before it, also at the start.
+        self.source_space = " " * uses_spaces(langs.source)
+        self.target_space = " " * uses_spaces(langs.target)
+        self.first_text_piece = FIRST_PIECE + Subwords.RESERVED  # below it: markers and single bytes
+
+    def encode_source(self, text: str) -> list[int]:
+        return [piece + self.target_size for piece in self.source.encode(text)]
+
+    def encode_target(self, text: str) -> list[int]:
+        return [piece + FIRST_PIECE for piece in self.target.encode(text)]
+
+    @cached_property
+    def target_texts(self) -> list[str]:
+        """Each target id as text; markers and parts of a character are empty."""
+        return [piece.decode(errors="ignore") for piece in self.target_bytes]

@@ -1,0 +1,80 @@
+"""An endless stream of token batches, sorted by length and marked afresh in every epoch."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from termnmt.text.vocabulary import BOS, PAD
+from termnmt.training.marking import Example, Marker
+
+_POOL_BATCHES = 200  # about this many batches are made and sorted at a time
+_JOINED_SHARE = 0.01
+_JOINED_CHARS = 300
+
+
+class Batch(NamedTuple):
+    source: Tensor  # [B, S]
+    previous: Tensor  # [B, T]: the target, shifted right
+    real: Tensor  # [N]: the places in the flattened target that are not padding
+    labels: Tensor  # [N]
+    epoch: float  # epochs done once this batch is
+
+
+def batches(marker: Marker, batch_tokens: int, seed: int) -> Iterator[Batch]:
+    size = len(marker.sources)
+    pool_size = max(1, _POOL_BATCHES * batch_tokens // 16)
+    for epoch in count():
+        rng = random.Random(f"{seed} {epoch}")
+        order = list(range(size))
+        rng.shuffle(order)
+        pools = size // pool_size + 1
+        for pool in range(pools):
+            examples = [
+                marker.example(pairs, rng) for pairs in _sometimes_joined(order[pool::pools], marker, rng)
+            ]
+            groups = _grouped(examples, batch_tokens)
+            rng.shuffle(groups)
+            for done, group in enumerate(groups, 1):
+                yield _collate(group, epoch + (pool + done / len(groups)) / pools)
+
+
+def _sometimes_joined(order: list[int], marker: Marker, rng: random.Random) -> Iterator[list[int]]:
+    while order:
+        pairs = [order.pop()]
+        if rng.random() < _JOINED_SHARE:
+            room = rng.randrange(_JOINED_CHARS) - len(marker.sources[pairs[0]])
+            while order and (room := room - len(marker.sources[order[-1]])) > 0:
+                pairs.append(order.pop())
+        yield pairs
+
+
+def _grouped(examples: list[Example], batch_tokens: int) -> list[list[Example]]:
+    """Groups of like length, in which the two sides average `batch_tokens` with their padding."""
+    examples.sort(key=lambda example: (int(6 * math.log(len(example[0]))), len(example[1])))
+    groups: list[list[Example]] = [[]]
+    source_width = target_width = 0
+    for source, target in examples:
+        source_width, target_width = max(source_width, len(source)), max(target_width, len(target))
+        if groups[-1] and (len(groups[-1]) + 1) * (source_width + target_width) > 2 * batch_tokens:
+            groups.append([])
+            source_width, target_width = len(source), len(target)
+        groups[-1].append((source, target))
+    return groups
+
+
+def _padded(rows: Sequence[list[int]]) -> np.ndarray:
+    width = max(map(len, rows))
+    return np.array([row + [PAD] * (width - len(row)) for row in rows])
+
+
+def _collate(examples: list[Example], epoch: float) -> Batch:
+    source, target = (_padded(side) for side in zip(*examples))
+    previous = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
+    real = np.flatnonzero(target != PAD)
+    return Batch(*map(torch.from_numpy, (source, previous, real, target.ravel()[real])), epoch=epoch)  # type: ignore[misc]

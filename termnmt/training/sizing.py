@@ -1,0 +1,66 @@
+"""Chooses the settings that the user left open, from the data, the device and the budget."""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+import torch
+
+from termnmt.config import PRESETS, TrainConfig, TransformerShape
+from termnmt.text.parallel import Pair
+
+_DEFAULT_MINUTES = 15
+_MOST_EPOCHS = 60  # beyond these a corpus has nothing more to teach ...
+_FEWEST_STEPS = 400  # ... unless it is so small that they make fewer steps than these
+
+# Useful FLOP/s in training, roughly. They are constants so that a seeded run can be repeated.
+_CORE_SPEED = {torch.float32: 6e10, torch.bfloat16: 2e11}
+_DEVICE_SPEED = {"cuda": 1e13, "mps": 1e12}
+
+
+def default_minutes(pairs: int) -> float:
+    return min(_DEFAULT_MINUTES, math.ceil(pairs / 5000))
+
+
+def complete(
+    config: TrainConfig, pairs: Sequence[Pair], device: torch.device, dtype: torch.dtype
+) -> TrainConfig:
+    """`config` with a model, vocabulary size, batch size, dropout and a limit on epochs."""
+    tokens = sum(len((source + target).encode()) for source, target in pairs) / 7.5  # of one side
+    speed = _DEVICE_SPEED.get(device.type) or _CORE_SPEED[dtype] * torch.get_num_threads() ** 0.8
+    vocabulary_size = config.vocabulary_size or int(min(16_000, max(500, 6 * tokens**0.5)))
+    if not (config.epochs or config.steps):
+        config = config.updated(epochs=max(_MOST_EPOCHS, _FEWEST_STEPS * min(1, 256 / tokens)))
+
+    def tokens_seen(shape: TransformerShape, batch_tokens: int) -> float:
+        cost = 6 * (_matrix_weights(shape) + shape.width * vocabulary_size)
+        return min(
+            (config.minutes or math.inf) * 60 * speed / cost,
+            (config.epochs or math.inf) * tokens,
+            (config.steps or math.inf) * batch_tokens,
+        )
+
+    def suits(shape: TransformerShape) -> bool:
+        weights = _matrix_weights(shape)
+        return tokens > weights / 60 and tokens_seen(shape, config.batch_tokens or 2048) > weights / 4
+
+    smallest, *larger = PRESETS.values()
+    shape = config.model or PRESETS.get(config.preset or "") or [smallest, *filter(suits, larger)][-1]
+    seen = tokens_seen(shape, config.batch_tokens or 2048)
+    batch_tokens = config.batch_tokens or int(min(16_384, max(512, 1.2 * seen**0.5)))
+    dropout = config.dropout
+    if dropout is None:  # needed only once the data is seen many times
+        dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 2.5))), 2)
+    return msgspec.structs.replace(
+        config,
+        preset=None,
+        model=shape,
+        vocabulary_size=vocabulary_size,
+        batch_tokens=batch_tokens,
+        dropout=dropout,
+    )
+
+
+def _matrix_weights(shape: TransformerShape) -> int:
+    layer = shape.width * (4 * shape.width + 2 * shape.feed_forward)
+    return layer * shape.encoder_layers + (layer + 4 * shape.width**2) * shape.decoder_layers
