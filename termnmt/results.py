@@ -2,9 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Status = Literal["placed", "repaired", "missing"]
+
+_IMPROBABLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,10 @@ class TermResult:
     target: str  # the form written
     status: Status
     probability: float | None = None  # the model's, for each piece of the target at its place
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.status != "placed" or (self.probability is not None and self.probability < _IMPROBABLE)
 
 
 @dataclass(frozen=True)
@@ -38,11 +47,13 @@ class Tally:
     lines: int = 0
     near_misses: int = 0
     statuses: Counter[Status] = field(default_factory=Counter)
+    doubtful: list[tuple[int, TermResult, Translation]] = field(default_factory=list)  # by line number
 
     def add(self, translation: Translation) -> None:
         self.lines += 1
         self.near_misses += translation.near_misses
         self.statuses.update(term.status for term in translation.terms)
+        self.doubtful += [(self.lines, term, translation) for term in translation.terms if term.is_doubtful]
 
     def __str__(self) -> str:
         counts = self.statuses
@@ -51,3 +62,14 @@ class Tally:
             f"{counts.total():,} terms matched: {counts['placed']:,} placed, "
             f"{counts['repaired']:,} repaired{declined}"
         )
+
+
+def review_table(doubtful: list[tuple[int, TermResult, Translation]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = [
+        (number, term.source, term.target, "improbable" if term.status == "placed" else term.status)
+        + (term.probability and round(term.probability, 4), line.source, line.text)
+        for number, term, line in doubtful
+    ]
+    return pd.DataFrame(rows, columns=["line", "term", "target", "reason", "probability", "source", "text"])

@@ -26,6 +26,15 @@ class Scores:
     reference_term_accuracy: float | None = None  # how well the glossary describes the reference
     forbidden: int | None = None  # forbidden renderings in the output
 
+    def __str__(self) -> str:
+        lines = [f"BLEU {self.bleu:.2f}  {self.signature}", f"chrF {self.chrf:.2f}  {self.chrf_signature}"]
+        if self.terms:
+            lines.append(
+                f"Term accuracy {self.term_accuracy:.1%} of {self.terms:,} terms "
+                f"(the reference: {self.reference_term_accuracy:.1%})"
+            )
+        return "\n".join(lines)
+
 
 def bleu_metric(language: str) -> BLEU:
     """With the tokeniser that the language needs. Japanese and Thai are scored by character."""

@@ -1,5 +1,6 @@
 """Reading text files, and writing files whole or not at all."""
 
+import codecs
 import logging
 import os
 import re
@@ -8,6 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import chardet
 
@@ -56,6 +58,23 @@ def split_lines(text: str) -> list[str]:
 
 def read_lines(path: StrPath, encoding: str | None = None) -> list[str]:
     return split_lines(read_text(path, encoding))
+
+
+def stream_lines(stream: Any, name: str, encoding: str | None = None) -> Iterator[list[str]]:
+    """The lines of a binary pipe, as many at a time as have arrived. It is UTF-8 unless told otherwise."""
+    rest, count = "", 0
+    try:
+        for text in codecs.iterdecode(iter(lambda: stream.read1(1 << 20), b""), encoding or "utf-8-sig"):
+            whole, line_end, rest = (rest + text).rpartition("\n")
+            lines = split_lines(whole + line_end)
+            count += len(lines)
+            yield lines
+    except LookupError:
+        raise TermnmtError(f"unknown encoding {encoding!r}") from None
+    except UnicodeDecodeError as error:
+        line = count + error.object.count(b"\n", 0, error.start) + 1
+        raise TermnmtError(f"not {error.encoding} text; name its --encoding", name, line) from None
+    yield split_lines(rest)
 
 
 def read_parallel(*paths: StrPath, encoding: str | None = None) -> list[list[str]]:

@@ -56,7 +56,13 @@ def _sometimes_joined(order: list[int], marker: Marker, rng: random.Random) -> I
 
 def _grouped(examples: list[Example], batch_tokens: int) -> list[list[Example]]:
     """Groups of like length, in which the two sides average `batch_tokens` with their padding."""
-    examples.sort(key=lambda example: (int(6 * math.log(len(example[0]))), len(example[1])))
+
+    def order(example: Example) -> tuple[int, int]:
+        # Targets rise and fall in turn, so that a group that spans two source classes is even too.
+        source_class = int(6 * math.log(len(example[0])))
+        return source_class, len(example[1]) * (-1) ** source_class
+
+    examples.sort(key=order)
     groups: list[list[Example]] = [[]]
     source_width = target_width = 0
     for source, target in examples:

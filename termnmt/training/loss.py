@@ -21,7 +21,7 @@ class _OutputLoss(torch.autograd.Function):
         weight_grad = (hidden.sum(0, dtype=weight.dtype) * (-smoothing / len(weight))).repeat(len(weight), 1)
         hidden_grads, likelihoods = [], []
         for block, block_labels in zip(hidden.split(rows), labels[:, None].split(rows)):
-            grad = (block @ low_weight.T).softmax(1, dtype=hidden.dtype)  # [rows, vocabulary]
+            grad = (block @ low_weight.T).softmax(1)  # [rows, vocabulary]
             likelihoods.append(grad.gather(1, block_labels))
             grad.scatter_(1, block_labels, likelihoods[-1] - (1 - smoothing))
             hidden_grads.append(grad @ low_weight)

@@ -20,6 +20,9 @@ _SLOT_SHARE = 0.5  # of marks, where both strategies are taught
 _HINT_SHARE, _LEMMA_SHARE = 0.2, 0.25  # of tags
 _WRONG_HINT_SHARE = 0.4
 _ALTERNATIVE_SHARE = 0.15  # of other tags: a wrong target stands beside the right one
+_SWAPPED_SHARE = (
+    0.5  # of the rest: tag and translation both get an unrelated target, which only copying yields
+)
 
 
 class Link(NamedTuple):
@@ -59,6 +62,7 @@ class Marker:
         texts = (sources[pair][start:end].lower() for pair, start, end in zip(*links.T[:3].tolist()))
         phrases = np.fromiter((index.setdefault(text, len(index)) for text in texts), np.int64)
         self._weights = np.bincount(phrases)[phrases] ** -0.25
+        self._rows, self._rarity = range(len(links)), np.cumsum(self._weights**2)
         # For each link, the next one with the same source words: its target is a plausible wrong choice.
         order = np.argsort(phrases, kind="stable")
         self._sibling = np.empty_like(order)
@@ -74,25 +78,26 @@ class Marker:
         for pair in pairs:
             source += self._vocabulary.source_space * bool(source)
             target += self._vocabulary.target_space * bool(target)
-            for link, row in self._choose(pair, marked, dense, rng):
+            position = 0
+            for link, row in sorted(self._choose(pair, marked, dense, rng), key=lambda c: c[0].target_start):
                 text = self.targets[pair][link.target_start : link.target_end]
                 mark = Mark(len(source) + link.source_start, len(source) + link.source_end)
                 if (row is None or rng.random() < self._slot_share) and len(slots) < len(SLOTS):
                     slots.append(rng.choice([slot for slot in SLOTS if slot not in slots]))
                     mark = mark._replace(slot=slots[-1])
                 elif row is not None and "tag" in self._teach:
-                    mark = self._tag(mark, text, row, rng)
+                    mark, text = self._tag(mark, text, row, rng)
                 else:
                     continue
+                target += self.targets[pair][position : link.target_start]
                 source_marks.append(mark)
-                target_marks.append(
-                    Mark(len(target) + link.target_start, len(target) + link.target_end, mark.slot)
-                )
+                target_marks.append(Mark(len(target), len(target) + len(text), mark.slot))
+                target, position = target + text, link.target_end
             source += self.sources[pair]
-            target += self.targets[pair]
+            target += self.targets[pair][position:]
         return (
             source_ids(source, sorted(source_marks), self._vocabulary),
-            target_ids(target, sorted(target_marks), self._vocabulary),
+            target_ids(target, target_marks, self._vocabulary),
         )
 
     def _choose(
@@ -111,24 +116,28 @@ class Marker:
                     chosen.append((link, row))
         return chosen
 
-    def _tag(self, mark: Mark, text: str, row: int, rng: random.Random) -> Mark:
+    def _tag(self, mark: Mark, text: str, row: int, rng: random.Random) -> tuple[Mark, str]:
+        """The tag, and the text that the target then holds."""
         kind = rng.random()
         if kind < _HINT_SHARE:
-            shown = self._wrong_target(text, row, rng) if rng.random() < _WRONG_HINT_SHARE else text
-            return mark._replace(targets=[shown], marker=HINT)
+            shown = self._other_target(text, row, rng) if rng.random() < _WRONG_HINT_SHARE else text
+            return mark._replace(targets=[shown], marker=HINT), text
         targets = [text]
         if rng.random() < _ALTERNATIVE_SHARE:
-            targets.insert(rng.randrange(2), self._wrong_target(text, row, rng))
+            targets.insert(rng.randrange(2), self._other_target(text, row, rng))
+        elif rng.random() < _SWAPPED_SHARE:
+            targets = [text := self._target_of(rng.choices(self._rows, cum_weights=self._rarity)[0])]
         if self._inflects and kind < _HINT_SHARE + _LEMMA_SHARE:
             language = self._vocabulary.langs.target
             lemmas = [TOKEN.sub(lambda word: lemma(word[0], language), target) for target in targets]
-            return mark._replace(targets=lemmas, marker=LEMMA)
-        return mark._replace(targets=targets, marker=EXACT)
+            return mark._replace(targets=lemmas, marker=LEMMA), text
+        return mark._replace(targets=targets, marker=EXACT), text
 
-    def _wrong_target(self, right: str, row: int, rng: random.Random) -> str:
+    def _other_target(self, right: str, row: int, rng: random.Random) -> str:
         """Another rendering of the same source words if one turns up, else an unrelated one."""
-        for other in (self._sibling[row], rng.randrange(len(self._links))):
-            pair, _, _, start, end = self._links[other].tolist()
-            if (text := self.targets[pair][start:end]) != right:
-                break
-        return text
+        text = self._target_of(self._sibling[row])
+        return text if text != right else self._target_of(rng.choice(self._rows))
+
+    def _target_of(self, row: int) -> str:
+        pair, _, _, start, end = self._links[row].tolist()
+        return self.targets[pair][start:end]

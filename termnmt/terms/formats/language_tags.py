@@ -35,7 +35,7 @@ def language_named(label: str, langs: Langs | None) -> str | None:
 
 
 def _is_subtag(word: str) -> bool:
-    english = localedata.load("en", merge_inherited=False)
+    english = localedata.load("en")
     return word == "uk" or word.upper() in english["territories"] or word.title() in english["scripts"]
 
 
@@ -45,7 +45,7 @@ def _names(asked: tuple[str, ...]) -> dict[str, str]:
     names = {alias: code for alias, code in core.get_global("language_aliases").items() if code in codes}
     for code in codes:
         for locale in filter(localedata.exists, ("en", "zh", "zh_Hant", code)):
-            name = localedata.load(locale, merge_inherited=False)["languages"].get(code, code).casefold()
+            name = localedata.load(locale)["languages"].get(code, code).casefold()
             names[name] = names[re.sub("[语語]$", "文", name)] = code
     return names | {code: code for code in codes} | _INFORMAL_NAMES
 

@@ -1,0 +1,3 @@
+from termnmt_cli.main import main
+
+main(prog_name="termnmt")

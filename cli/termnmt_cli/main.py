@@ -1,0 +1,48 @@
+"""The entry point. Commands import the library only when they run, so that help is quick."""
+
+import errno
+import io
+import logging
+import sys
+from typing import Any
+
+import click
+
+from termnmt import __version__
+from termnmt.errors import TermnmtError
+from termnmt_cli.console import LogHandler
+from termnmt_cli.demo import demo
+from termnmt_cli.evaluate import evaluate
+from termnmt_cli.submit import submit
+from termnmt_cli.terms import terms
+from termnmt_cli.train import train
+from termnmt_cli.translate import translate
+
+
+class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (TermnmtError, OSError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # click ends quietly on a closed pipe
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, evaluate, submit, terms, train, translate],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, prog_name="termnmt")
+def main() -> None:
+    """Machine translation that obeys a glossary. Start with `termnmt demo`."""
+    logger = logging.getLogger("termnmt")
+    logger.handlers = [LogHandler()]
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,80 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from termnmt_cli.console import say, warn
+
+if TYPE_CHECKING:
+    from termnmt.terms.glossary import Glossary
+    from termnmt.text.languages import Langs
+
+# The library checks paths, so that a missing file is bad data (status 1) and not wrong usage.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def _check_langs(ctx: click.Context, param: click.Parameter, value: str | None) -> "Langs | None":
+    if value is None:
+        return None
+    from termnmt.errors import TermnmtError
+    from termnmt.text.languages import Langs
+
+    try:
+        return Langs.parse(value)
+    except TermnmtError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _check_columns(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[str, ...] | None:
+    if value is not None and value.count(",") != 1:
+        raise click.BadParameter("give two names or numbers, as in 4,5")
+    return tuple(value.split(",")) if value else None
+
+
+model = click.option("--model", type=PATH, default="model", metavar="DIR", help="The model folder.")
+output = click.option("-o", "--output", type=PATH, metavar="OUT", help="Write here, not to standard output.")
+langs = click.option("--langs", callback=_check_langs, metavar="en-zh", help="Source and target language.")
+device = click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")
+encoding = click.option("--encoding", metavar="NAME", help="Of the input files. By default it is detected.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+columns = click.option(
+    "--columns", callback=_check_columns, metavar="S,T", help="The glossary's source and target columns."
+)
+terms = click.option(
+    "--terms",
+    "term_files",
+    type=PATH,
+    multiple=True,
+    metavar="G",
+    help="A glossary. Of several, the later wins.",
+)
+
+
+def glossary_rules(command: Callable[..., None]) -> Callable[..., None]:
+    """`columns`, `ignore_case` and `lemmas`, which `load_glossary` takes."""
+    for option in (
+        click.option("--lemmas/--no-lemmas", default=True, help="Match inflected forms in the source."),
+        click.option("--ignore-case", is_flag=True, help="Let names and acronyms match lower-case text."),
+        columns,
+    ):
+        command = option(command)
+    return command
+
+
+def load_glossary(
+    paths: Sequence[Path], langs: "Langs | None", encoding: str | None, **rules: Any
+) -> "Glossary":
+    from termnmt.terms.glossary import Glossary
+
+    glossary = Glossary.load(*paths, langs=langs, encoding=encoding, **rules)
+    if paths:
+        skipped = (
+            f"; skipped {glossary.untranslated:,} without a translation" if glossary.untranslated else ""
+        )
+        (say if glossary else warn)(
+            f"Loaded {len(glossary):,} entries from {', '.join(map(str, paths))}{skipped}."
+        )
+    return glossary

@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from termnmt_cli import options
+from termnmt_cli.console import input_chunks, report_matches
+from termnmt_cli.options import PATH
+
+
+@click.command()
+@click.argument("glossary", type=PATH)
+@click.argument("file", type=PATH, required=False)
+@options.as_json
+@options.glossary_rules
+@options.langs
+@options.encoding
+def match(
+    glossary: Path, file: Path | None, as_json: bool, langs: Any, encoding: str | None, **rules: Any
+) -> None:
+    """Show the terms of GLOSSARY in FILE, or standard input: line, offsets, text and targets.
+
+    Example: termnmt terms match dict.tsv manual.txt
+    """
+    chunks = input_chunks(file, encoding)
+    matcher = options.load_glossary([glossary], langs, encoding, **rules).matcher(langs)
+    number = matched = near_misses = 0
+    for chunk in chunks:
+        rows = []
+        for line in chunk:
+            matches = matcher.match(line)
+            found = [requirement for requirement in matches.requirements if requirement.is_term]
+            number, matched, near_misses = number + 1, matched + len(found), near_misses + matches.near_misses
+            if as_json:
+                terms = [
+                    {"source": r.source, "start": r.start, "end": r.end, "targets": r.targets} for r in found
+                ]
+                rows.append(json.dumps({"source": line, "terms": terms}, ensure_ascii=False))
+            else:
+                rows += [f"{number}\t{r.start}-{r.end}\t{r.source}\t{' | '.join(r.targets)}" for r in found]
+        if rows:
+            print("\n".join(rows), flush=True)
+    report_matches(f"{matched:,} terms matched in {number:,} lines" if matched else None, near_misses)

@@ -1,0 +1,69 @@
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from termnmt_cli import options
+from termnmt_cli.console import say, training_bar
+from termnmt_cli.options import PATH
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+@click.command()
+@click.argument("data", type=PATH, required=False)
+@click.option("--src", type=PATH, metavar="F", help="Source lines, with --tgt in place of DATA.")
+@click.option("--tgt", type=PATH, metavar="F", help="Their translations.")
+@click.option("--dev-src", type=PATH, metavar="F", help="Source lines to validate on.")
+@click.option("--dev-tgt", type=PATH, metavar="F", help="Their translations.")
+@options.terms
+@options.model
+@click.option("--overwrite", is_flag=True, help="Replace a model that is already there.")
+@click.option("--minutes", type=_POSITIVE, metavar="N", help="For the whole command. By default 1 to 15.")
+@click.option("--epochs", type=_POSITIVE, metavar="N", help="End after this many passes over the data.")
+@click.option("--steps", type=click.IntRange(1), metavar="N", help="End after this many updates.")
+@click.option("--preset", metavar="NAME", help="The kind and size of model. By default it is chosen for you.")
+@click.option("--config", "config_file", type=PATH, metavar="F", help="A TOML file of settings.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="Of all random choices.")
+@options.langs
+@options.device
+@options.encoding
+def train(
+    data: Path | None,
+    src: Path | None,
+    tgt: Path | None,
+    dev_src: Path | None,
+    dev_tgt: Path | None,
+    term_files: tuple[Path, ...],
+    config_file: Path | None,
+    **settings: Any,
+) -> None:
+    """Train a model.
+
+    DATA is a file of tab-separated pairs or a contest folder. Without it, ./dataset or ./data
+    is used, or else the embedded sample.
+
+    Example: termnmt train contest/ --minutes 15
+    """
+    started = time.monotonic()
+    if bool(src) != bool(tgt) or bool(dev_src) != bool(dev_tgt):
+        raise click.UsageError("--src goes with --tgt, and --dev-src with --dev-tgt.")
+    if data and src:
+        raise click.UsageError("Give either DATA or --src and --tgt.")
+    import termnmt
+
+    with training_bar() as show:
+        result = termnmt.train(
+            (src, tgt) if src and tgt else data,
+            dev=(dev_src, dev_tgt) if dev_src and dev_tgt else None,
+            terms=term_files,
+            config=termnmt.TrainConfig.load(config_file) if config_file else None,
+            on_progress=show,
+            started=started,
+            **settings,
+        )
+    caveat = " It is only a demonstration." if result.demonstration else ""
+    say(
+        f"Saved the {result.langs} model to {result.folder} after {time.monotonic() - started:.0f} s.{caveat}"
+    )

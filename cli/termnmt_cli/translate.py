@@ -1,0 +1,102 @@
+import json
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from termnmt_cli import options
+from termnmt_cli.console import emit, input_chunks, report_matches, say, warn
+from termnmt_cli.options import PATH
+
+if TYPE_CHECKING:
+    from termnmt.results import Tally, Translation
+
+
+@click.command()
+@click.argument("file", type=PATH, required=False)
+@options.model
+@options.terms
+@options.output
+@options.as_json
+@click.option("--jsonl", is_flag=True, help="Read JSON Lines with terms for each line, as from FILE.jsonl.")
+@click.option("--terms-key", metavar="KEY", help='Where such a line has its terms, if not under "terms".')
+@click.option(
+    "--strategy",
+    type=click.Choice(["auto", "placeholder", "tag", "constrained"]),
+    default="auto",
+    help="How terms are put to the model.",
+)
+@click.option("--soft", is_flag=True, help="Let the model decline a term.")
+@click.option("--inflect", is_flag=True, help="Accept an inflected form of a target.")
+@click.option("--consistent", is_flag=True, help="Hold a term with several targets to one of them.")
+@click.option(
+    "--review", type=PATH, metavar="F", help="List repaired and improbable placements in this table."
+)
+@options.glossary_rules
+@click.option("--beam", type=click.IntRange(1, 64), default=4, metavar="N", help="1 is greedy search.")
+@click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; 64 on a CPU.")
+@options.langs
+@options.device
+@options.encoding
+def translate(
+    file: Path | None,
+    model: Path,
+    term_files: tuple[Path, ...],
+    output: Path | None,
+    as_json: bool,
+    jsonl: bool,
+    terms_key: str | None,
+    review: Path | None,
+    langs: Any,
+    device: str,
+    encoding: str | None,
+    **settings: Any,
+) -> None:
+    """Translate FILE, or standard input, line by line.
+
+    Example: termnmt translate manual.txt --terms dict.tsv -o manual.zh
+    """
+    from termnmt.config import TranslateOptions
+    from termnmt.results import Tally, review_table
+    from termnmt.terms.audit import looks_noisy
+    from termnmt.terms.formats import write_table
+    from termnmt.terms.json_lines import match_json_lines
+    from termnmt.text.files import check_output
+
+    for path in filter(None, (output, review)):
+        check_output(path, [file, *term_files, *model.glob("*")])
+    if output and output == review:
+        raise click.UsageError("-o and --review name the same file.")
+    chunks = input_chunks(file, encoding)
+    from termnmt.translator import Translator
+
+    translator = Translator.load(model, langs=langs, device=device)
+    rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
+    glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
+    if reason := looks_noisy(glossary):
+        warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
+    match = glossary.matcher(translator.langs).match
+    if jsonl or terms_key or (file and file.suffix.lower() == ".jsonl"):
+        matched = match_json_lines(chunks, file or "standard input", translator.langs, match, terms_key)
+    else:
+        matched = (((line, match(line)) for line in chunk) for chunk in chunks)
+
+    tally, started = Tally(), time.monotonic()
+    results = _counted(translator.stream(matched, TranslateOptions.checked(**settings)), tally, bool(output))
+    emit((json.dumps(r.to_json(), ensure_ascii=False) if as_json else r.text for r in results), output)
+    say(f"Translated {tally.lines:,} lines in {time.monotonic() - started:.1f} s.")
+    if term_files or tally.statuses:
+        report_matches(str(tally) if tally.statuses else None, tally.near_misses)
+    if review:
+        write_table(review_table(tally.doubtful), review)
+        say(f"Listed {len(tally.doubtful):,} placements to review in {review}.")
+
+
+def _counted(results: Iterable["Translation"], tally: "Tally", with_bar: bool) -> Iterator["Translation"]:
+    from tqdm import tqdm
+
+    for result in tqdm(results, unit=" lines", disable=None if with_bar else True, leave=False, delay=1):
+        tally.add(result)
+        yield result
