@@ -1,0 +1,114 @@
+"""The JSON Lines of the WMT25 terminology task: {"en": "…", "zh": "…", "terms": {…}}."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import babel.localedata
+import msgspec
+
+from termnmt.errors import StrPath, TermnmtError
+from termnmt.terms.formats.mapping import entry_from_value
+from termnmt.terms.glossary import Glossary, TermMapping
+from termnmt.terms.matcher import Matcher
+from termnmt.text.files import split_lines
+from termnmt.text.languages import Langs, base_language
+
+SUFFIXES = (".jsonl", ".ndjson", ".json")
+Records = dict[int, dict[str, Any]]  # by line number
+
+
+def is_json_lines(text: str) -> bool:
+    with suppress(msgspec.DecodeError, RecursionError):
+        first = msgspec.json.decode(text.partition("\n")[0], type=dict[str, Any])
+        return bool(languages(first)) or {"source", "text"} <= first.keys()
+    return False
+
+
+def read(text: str, path: StrPath) -> Records:
+    records = {}
+    for number, line in enumerate(split_lines(text), 1):
+        try:
+            if line.strip():
+                records[number] = msgspec.json.decode(line, type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise TermnmtError(f"expected one JSON object a line ({error})", path, number) from None
+    return records
+
+
+def languages(record: dict[str, Any]) -> list[str]:
+    """The keys that hold text in a language. `id` is taken for an identifier, not for Indonesian."""
+    keys = [key for key, value in record.items() if isinstance(value, str) and key != "id"]
+    return [key for key in keys if len(key) == 2 and key.isalpha() and babel.localedata.exists(key)]
+
+
+def sources(records: Records, path: StrPath, language: str) -> list[str]:
+    return list(_texts(records, path, (base_language(language), "source", "text")))
+
+
+def translations(records: Records, path: StrPath, language: str) -> list[str]:
+    """`text` is where `translate --json` puts them."""
+    return list(_texts(records, path, (base_language(language), "text")))
+
+
+def terms(records: Records, path: StrPath, key: str | None = None) -> list[TermMapping] | None:
+    """Each record's dictionary: test sets have it under `terms`, and reference files under `proper`."""
+    present = {name for record in records.values() for name, v in record.items() if isinstance(v, dict)}
+    chosen = key or next((name for name in ("terms", "proper") if name in present), None)
+    if chosen not in present:
+        if key or present:
+            there = ", ".join(sorted(present)) or "none"
+            raise TermnmtError(f"has no terms under {key or 'terms'!r} (--terms-key may be: {there})", path)
+        return None
+    found: list[TermMapping] = []
+    previous = None
+    for number, record in records.items():
+        given = record.get(chosen) or {}
+        try:
+            if not isinstance(given, dict):
+                raise TermnmtError('expected terms such as {"face mask": "口罩"}')
+            found.append(found[-1] if given == previous else _usable(given))
+        except TermnmtError as error:
+            raise TermnmtError(str(error), path, number) from None
+        previous = given
+    return found
+
+
+def is_document_glossary(dictionary: TermMapping) -> bool:
+    """Documents come with a whole glossary, whose targets are lists; sentences with their own terms."""
+    return bool(dictionary) and all(isinstance(targets, list) for targets in dictionary.values())
+
+
+def owed_terms(lines: Sequence[str], dictionaries: Sequence[TermMapping], langs: Langs) -> list[TermMapping]:
+    """A sentence's terms as they are, and of a document's glossary only the terms that it holds."""
+    owed, previous = [], None
+    for line, dictionary in zip(lines, dictionaries):
+        if is_document_glossary(dictionary):
+            if dictionary is not previous:
+                matcher = Matcher(list(Glossary(dictionary)), langs, ignore_case=True, segment_words=False)
+                previous = dictionary
+            seen = {requirement.entry for requirement in matcher.match(line).requirements}
+            dictionary = {term: targets for term, targets in dictionary.items() if term.strip() in seen}
+        owed.append(dictionary)
+    return owed
+
+
+def render(outputs: Sequence[str], records: Sequence[dict[str, Any]], target_language: str) -> str:
+    key = base_language(target_language)
+    translated = (record | {key: output} for record, output in zip(records, outputs))
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in translated)
+
+
+def _texts(records: Records, path: StrPath, keys: Sequence[str]) -> Iterator[str]:
+    for number, record in records.items():
+        text = next((record[key] for key in keys if key in record), None)
+        if not isinstance(text, str):
+            raise TermnmtError(f"expected text under {keys[0]!r}; the keys are {list(record)}", path, number)
+        yield text
+
+
+def _usable(dictionary: TermMapping) -> TermMapping:
+    """Without blank terms and those that have no target."""
+    entries = {term: entry_from_value(term, value) for term, value in dictionary.items() if term.strip()}
+    return {term: dictionary[term] for term, entry in entries.items() if entry.targets or entry.forbidden}
