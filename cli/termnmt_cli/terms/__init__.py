@@ -2,7 +2,12 @@
 
 import click
 
+from termnmt_cli.terms.check import check
+from termnmt_cli.terms.clean import clean
 from termnmt_cli.terms.convert import convert
+from termnmt_cli.terms.extract import extract
 from termnmt_cli.terms.match import match
 
-terms = click.Group("terms", [convert, match], help="Inspect, clean and convert glossaries.")
+terms = click.Group(
+    "terms", [check, clean, convert, extract, match], help="Inspect, clean, extract and convert glossaries."
+)

@@ -1,0 +1,33 @@
+"""Output shared by the commands that make a table."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from termnmt_cli.console import say
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """As `check_output`, where a folder among the inputs stands for its corpus and dictionaries."""
+    from termnmt.text.contest import ContestFolder
+    from termnmt.text.files import check_output
+
+    files = list(inputs)
+    for folder in [ContestFolder.open(path) for path in files if path and path.is_dir()]:
+        files += [folder.pairs, *folder.sides.values(), *folder.dictionaries]
+    for output in filter(None, outputs):
+        check_output(output, files)
+
+
+def emit_table(table: "pandas.DataFrame", output: Path | None) -> None:
+    """To a file in the format that its suffix names, or to standard output as TSV."""
+    from termnmt.terms.formats import write_table
+
+    if output is None or str(output) == "-":
+        print(table.to_csv(sep="\t", index=False, lineterminator="\n"), end="", flush=True)
+    else:
+        write_table(table, output)
+        say(f"Wrote {len(table):,} rows to {output}.")
