@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.evaluation.segmentation import is_segmented
 from termnmt.evaluation.text_files import Source, TextFile, read_source, write_submission
 from termnmt.terms.protected import unbreakable
 from termnmt.text.files import read_bytes
@@ -19,8 +20,6 @@ _LEFTOVER = re.compile(
     r"|[▁⁇\ufffd\x00-\x08\x0b-\x1f]",
     re.IGNORECASE,
 )
-_HAN = regex.compile(r"\p{Han}")
-_WORD_GAP = regex.compile(r"\p{Han} +(?=\p{Han})")
 _WORD = regex.compile(r"(?<!\S)\p{P}*(\p{L}+(?:['’]\p{L}+)?)\p{P}*(?!\S)")
 _NOT_LETTER = regex.compile(r"\P{L}+")
 _CASELESS = regex.compile(r"\p{Lo}")
@@ -47,7 +46,7 @@ def submission_problems(
         yield f"it has {len(outputs):,} lines for {len(sources):,} test lines"
         return
     is_chinese = base_language(langs.target) == "zh"
-    all_segmented = is_chinese and _is_segmented("\n".join(outputs), gaps=3, per_character=1 / 4)
+    all_segmented = is_chinese and is_segmented("\n".join(outputs))
     if all_segmented:
         yield "its Chinese is segmented: remove the spaces between words"
     for number, (output, source) in enumerate(zip(outputs, sources), 1):
@@ -58,16 +57,10 @@ def submission_problems(
         for leftover in dict.fromkeys(_LEFTOVER.findall(output)):
             if leftover not in source:
                 yield f"line {number} holds {leftover!r}"
-        if is_chinese and not all_segmented and _is_segmented(output, gaps=6, per_character=1 / 3):
+        if is_chinese and not all_segmented and is_segmented(output, gaps=6, per_character=1 / 3):
             yield f"line {number} is segmented: remove the spaces between words"
         if _is_untranslated(output, source, langs):
             yield f"line {number} is not translated"
-
-
-def _is_segmented(text: str, gaps: int, per_character: float) -> bool:
-    """A segmenter leaves a space after every second character or so; subtitles, one after a clause."""
-    found = len(_WORD_GAP.findall(text))
-    return found >= gaps and found > per_character * len(_HAN.findall(text))
 
 
 def _is_untranslated(output: str, source: str, langs: Langs) -> bool:

@@ -1,0 +1,103 @@
+"""What outputs are scored against: references, their source and its terms."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from termnmt.errors import TermnmtError
+from termnmt.evaluation import wmt21, wmt25
+from termnmt.evaluation.segmentation import unsegmented
+from termnmt.evaluation.term_checks import CheckedLine, check_line
+from termnmt.evaluation.wmt_metrics import TaggedReference, splitter
+from termnmt.terms.glossary import Glossary, TermMapping, Terms, match_lines
+from termnmt.terms.requirement import Requirement
+from termnmt.text.languages import Langs, language_of_text, uses_spaces
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ReferenceSet:
+    """`terms` take the place of those that came with the files. Term figures use the first reference."""
+
+    references: Sequence[Sequence[str]]  # one list of lines for each reference translation
+    sources: Sequence[str] | None = None
+    terms: Terms = None
+    stated_langs: Langs | None = None  # either may be empty, where it is not known
+    inflect: bool = False
+    reference_segments: Sequence[wmt21.Segment] | None = None  # from SGML with <term> tags
+    source_segments: Sequence[wmt21.Segment] | None = None
+    dictionaries: Sequence[TermMapping] | None = None  # from JSON Lines
+
+    @cached_property
+    def langs(self) -> Langs:
+        """As stated, or else by script. English stands for the rest."""
+        source, target = self.stated_langs or ("", "")
+        target = target or language_of_text(self.references[0]) or ""
+        if self.inflect and not target:
+            raise TermnmtError("inflected forms need the target language; give --langs")
+        return Langs(source or language_of_text(self.sources or []) or "en", target or "en")
+
+    @cached_property
+    def owed(self) -> list[list[Requirement]] | None:
+        """Each line's terms, or None if none were given."""
+        if (lines := self._requirements()) is None:
+            return None
+        if not any(lines) and (self.terms or self.dictionaries):
+            logger.warning("no glossary term was matched in the source, so there are no term figures.")
+        if uses_spaces(self.langs.target):
+            return lines
+        return [[self._unsegmented(term) for term in line] for line in lines]
+
+    def check(self, lines: Sequence[str]) -> list[CheckedLine]:
+        owed = self.owed or [[]] * len(lines)
+        return [check_line(text, terms, self.langs.target, self.inflect) for text, terms in zip(lines, owed)]
+
+    @cached_property
+    def checked_reference(self) -> list[CheckedLine]:
+        return self.check(self.references[0])
+
+    @cached_property
+    def tagged_reference(self) -> list[TaggedReference]:
+        """With its terms as the SGML tags them, or else where the term check finds them."""
+        if self.reference_segments:
+            return [
+                TaggedReference.annotated(s.text, s.terms, self.langs.target) for s in self.reference_segments
+            ]
+        split = splitter(self.langs.target, tokenised=False)
+        return [
+            TaggedReference.of(line.text, ((span, ()) for span in line.spans), split)
+            for line in self.checked_reference
+        ]
+
+    @property
+    def line_glossaries(self) -> Sequence[Glossary | TermMapping | None]:
+        """Each line's whole glossary, before any matching. SGML's tags give none."""
+        given = self.dictionaries if self.terms is None else self.terms
+        return [given] * len(self.references[0]) if isinstance(given, Glossary | Mapping) else given or []
+
+    def _requirements(self) -> list[list[Requirement]] | None:
+        terms = self.terms
+        if terms is None and self.source_segments:
+            return [segment.terms for segment in self.source_segments]
+        if terms is None and self.reference_segments:
+            return [
+                [term._replace(source=term.entry, start=None, end=None) for term in segment.terms]
+                for segment in self.reference_segments
+            ]
+        if terms is None and self.dictionaries is None:
+            return None
+        if self.sources is None:
+            raise TermnmtError("term accuracy needs the source lines; give --src")
+        if terms is None:
+            terms = wmt25.owed_terms(self.sources, self.dictionaries or [], self.langs)
+        matches = match_lines(self.sources, terms, self.langs)
+        return [[term for term in line.requirements if term.kind == "term"] for line in matches]
+
+    def _unsegmented(self, term: Requirement) -> Requirement:
+        targets, forbidden = (
+            tuple(unsegmented(text, self.langs.target) for text in texts)
+            for texts in (term.targets, term.forbidden)
+        )
+        return term._replace(targets=targets, forbidden=forbidden)
