@@ -1,0 +1,1 @@
+"""Downloading, describing and splitting parallel text. Imports no torch."""

@@ -1,0 +1,1 @@
+"""Pictures, as PNG or SVG. Needs the extra `plot`. Imports no torch."""

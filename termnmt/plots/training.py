@@ -1,0 +1,69 @@
+"""Loss and dev BLEU over time, from the logs in model folders."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from termnmt.errors import StrPath, TermnmtError
+from termnmt.plots.canvas import check_picture, drawing
+from termnmt.text.files import read_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LOG = "log.jsonl"
+_DASHES = ("-", "--", ":")  # tell models apart once the ten colours are used up
+
+
+class _Record(msgspec.Struct):
+    seconds: float
+    loss: float | None = None
+    dev_bleu: float | None = None
+
+
+def plot_training(models: StrPath | Sequence[StrPath], output: StrPath) -> "Figure":
+    """One line for each model folder. A model may still be training."""
+    folders = [Path(models)] if isinstance(models, str | PathLike) else list(map(Path, models))
+    if not folders:
+        raise TermnmtError("name at least one model folder")
+    check_picture(output, [folder / _LOG for folder in folders])
+    logs = list(map(_read_log, folders))
+    names = [folder.resolve().name for folder in folders]
+    if len(set(names)) < len(names):
+        names = list(map(str, folders))
+
+    with drawing(output, 11, 4) as figure:
+        loss, bleu = figure.subplots(1, 2, sharex=True)
+        for axes, key, title in ((loss, "loss", "Training loss"), (bleu, "dev_bleu", "Dev BLEU")):
+            for index, log in enumerate(logs):
+                known = [record for record in log if getattr(record, key) is not None]
+                axes.plot(
+                    [record.seconds / 60 for record in known],
+                    [getattr(record, key) for record in known],
+                    linestyle=_DASHES[index // 10 % len(_DASHES)],
+                    marker="." if axes is bleu or len(known) == 1 else "",
+                )
+            axes.set(title=title, xlabel="minutes")
+            axes.grid()
+        bleu.set(xlim=(0, None), ylim=(0, None))
+        figure.legend(bleu.lines, names, loc="outside right upper", frameon=False)
+    return figure
+
+
+def _read_log(folder: Path) -> list[_Record]:
+    path = folder / _LOG
+    if not path.is_file():
+        raise TermnmtError(f"holds no {_LOG}; name a folder that `termnmt train` wrote", folder)
+    records = []
+    for number, line in enumerate(read_bytes(path).splitlines(keepends=True), 1):
+        try:
+            records.append(msgspec.json.decode(line, type=_Record))
+        except msgspec.DecodeError as error:
+            if line.strip() and line.endswith(b"\n"):  # an unfinished line is still being written
+                raise TermnmtError(f"not a training record ({error})", path, number) from None
+    if not records:
+        raise TermnmtError("holds no training record", path)
+    return records
