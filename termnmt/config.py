@@ -1,79 +1,74 @@
-"""Typed settings for models, training and decoding."""
+"""Typed settings for training and translation."""
 
 import tomllib
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.presets import PRESETS, Count, Shape
 from termnmt.text.files import read_text
 
 Strategy = Literal["placeholder", "tag", "constrained"]
-STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+TokenizerKind = Literal["subwords", "words", "characters"]
 
-Count = Annotated[int, msgspec.Meta(ge=1)]
-Positive = Annotated[float, msgspec.Meta(gt=0)]
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Width = Annotated[int, msgspec.Meta(ge=1, le=64)]
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    def updated(self, **changes: Any) -> Self:
+        """A checked copy. Changes that are None are left out."""
+        given = {key: value for key, value in changes.items() if value is not None}
+        try:
+            return msgspec.convert(msgspec.to_builtins(msgspec.to_builtins(self) | given), type(self))
+        except (msgspec.ValidationError, TypeError) as error:
+            raise TermnmtError(f"bad setting: {error}") from None
 
 
-class TransformerShape(Settings, kw_only=True, frozen=True, tag="transformer", tag_field="kind"):
-    width: Count = 256
-    heads: Count = 4
-    feed_forward: Count = 1024
-    encoder_layers: Count = 3
-    decoder_layers: Count = 2
-
-    def __post_init__(self) -> None:
-        if self.width % (2 * self.heads):
-            raise ValueError("width must be a multiple of twice the number of heads")
-
-
-PRESETS = {
-    "transformer-tiny": TransformerShape(width=128, feed_forward=512, encoder_layers=2),
-    "transformer-small": TransformerShape(),
-    "transformer-medium": TransformerShape(width=384, heads=6, feed_forward=1536, encoder_layers=5),
-    "transformer-base": TransformerShape(
-        width=512, heads=8, feed_forward=2048, encoder_layers=6, decoder_layers=3
-    ),
-}
-
-
-class TrainConfig(Settings, kw_only=True, frozen=True):
+class TrainConfig(Settings, frozen=True, kw_only=True):
     """How to train. What is None is chosen to suit the data, the device and the budget."""
 
     # Training ends at the first of these.
     minutes: Positive | None = None
     epochs: Positive | None = None
     steps: Count | None = None
+    patience: Count | None = None  # validations, one an epoch, without a better BLEU
 
     preset: str | None = None
-    model: TransformerShape | None = None
+    model: Shape | None = None
+    tokenizer: TokenizerKind = "subwords"
     vocabulary_size: Count | None = None
+    min_frequency: Count | None = None  # of a word or character
     max_words: Count = 150
+    clean_subtitles: bool = True
 
     batch_tokens: Count | None = None
     dropout: Share | None = None
     label_smoothing: Share = 0.1
-    matrix_rate: Positive = 0.008
+    matrix_rate: Positive = 0.01
     embedding_rate: Positive = 0.003
-    weight_decay: Share = 0.05
+    weight_decay: Share = 0.03
     warmup_steps: Count = 30
     clip_norm: Positive = 1.0
+    teacher_forcing: Probability = 1.0
+    final_teacher_forcing: Probability | None = None  # the ratio moves to this as training goes on
+    average_share: Share = 0.2  # the last part of the run, whose weights are averaged
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    seed: Annotated[int, msgspec.Meta(ge=0)] = 1
+    seed: Annotated[int, msgspec.Meta(ge=0, le=2**32)] = 1
 
     teach: tuple[Literal["placeholder", "tag"], ...] = ("placeholder", "tag")
-    marked_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.4
+    marked_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.4
 
     def __post_init__(self) -> None:
         if self.preset is not None and self.preset not in PRESETS:
             raise ValueError(f"no preset is called {self.preset!r}; there are {', '.join(PRESETS)}")
         if self.preset and self.model:
             raise ValueError("give either a preset or a [model] table, not both")
+        if self.min_frequency and self.tokenizer == "subwords":
+            raise ValueError("min_frequency needs the tokenizer words or characters")
 
     @classmethod
     def load(cls, path: StrPath) -> "TrainConfig":
@@ -82,16 +77,8 @@ class TrainConfig(Settings, kw_only=True, frozen=True):
         except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
             raise TermnmtError(str(error), path) from None
 
-    def updated(self, **changes: Any) -> "TrainConfig":
-        """A checked copy. Changes that are None are left out."""
-        given = {key: value for key, value in changes.items() if value is not None}
-        try:
-            return msgspec.convert(msgspec.to_builtins(self) | given, TrainConfig)
-        except msgspec.ValidationError as error:
-            raise TermnmtError(f"bad training setting: {error}") from None
 
-
-class DecodingDefaults(Settings, kw_only=True, frozen=True):
+class DecodingDefaults(Settings, frozen=True):
     """What training measured about its model, for translation to use."""
 
     length_ratio: float  # target pieces expected for each source piece
@@ -99,17 +86,12 @@ class DecodingDefaults(Settings, kw_only=True, frozen=True):
     segment_pieces: Count  # a longer sentence is translated in parts
 
 
-class TranslateOptions(Settings, kw_only=True, frozen=True):
+class TranslateOptions(Settings, frozen=True, kw_only=True):
     strategy: Literal["auto", "placeholder", "tag", "constrained"] = "auto"
     soft: bool = False  # the model may decline any term
     inflect: bool = False  # an inflected form of a target counts as placed
     consistent: bool = False  # a term with several targets gets the same one everywhere
-    beam: Annotated[int, msgspec.Meta(ge=1, le=64)] = 4
-    batch_size: Count | None = None  # sentences decoded at once; it never changes a result
-
-    @classmethod
-    def checked(cls, **options: Any) -> "TranslateOptions":
-        try:
-            return msgspec.convert(options, cls)
-        except msgspec.ValidationError as error:
-            raise TermnmtError(f"bad translation option: {error}") from None
+    beam: Width = 4
+    nbest: Width = 1  # distinct translations to return
+    length_reward: Annotated[float, msgspec.Meta(ge=-10, le=10)] | None = None  # None: as calibrated
+    batch_size: Count | None = None  # sentences decoded at once

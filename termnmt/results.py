@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 Status = Literal["placed", "repaired", "missing"]
@@ -33,11 +34,26 @@ class Translation:
     score: float  # the mean log-probability of a piece
     terms: list[TermResult]
     near_misses: int = 0  # places that only case kept from matching a term
+    alternatives: list["Translation"] = field(default_factory=list)  # the next best, under `nbest`
 
     def to_json(self) -> dict[str, Any]:
         keys = ("source", "start", "end", "target", "status")
         terms = [{key: getattr(term, key) for key in keys} for term in self.terms]
-        return {"source": self.source, "text": self.text, "score": round(self.score, 4), "terms": terms}
+        record = {"source": self.source, "text": self.text, "score": round(self.score, 4), "terms": terms}
+        if self.alternatives:
+            record["alternatives"] = [alternative.to_json() for alternative in self.alternatives]
+        return record
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    source: list[str]  # token labels; a marked term is one token
+    target: list[str]
+    weights: "np.ndarray"  # [target, source]; each row sums to 1
+    source_terms: list[tuple[int, int]]  # ranges of tokens
+    target_terms: list[tuple[int, int]]
+    text: str
+    alignments: list[tuple[tuple[int, int], tuple[int, int]]]  # the characters of a source and a target word
 
 
 @dataclass
@@ -68,8 +84,15 @@ def review_table(doubtful: list[tuple[int, TermResult, Translation]]) -> "pd.Dat
     import pandas as pd
 
     rows = [
-        (number, term.source, term.target, "improbable" if term.status == "placed" else term.status)
-        + (term.probability and round(term.probability, 4), line.source, line.text)
+        (
+            number,
+            term.source,
+            term.target,
+            "improbable" if term.status == "placed" else term.status,
+            term.probability and round(term.probability, 4),
+            line.source,
+            line.text,
+        )
         for number, term, line in doubtful
     ]
     return pd.DataFrame(rows, columns=["line", "term", "target", "reason", "probability", "source", "text"])

@@ -1,36 +1,50 @@
 """The model folder. Nothing in it is code or a pickle."""
 
+import hashlib
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import safetensors.torch
 import torch
 
-from termnmt.config import DecodingDefaults, Settings, Strategy, TransformerShape
+from termnmt.config import DecodingDefaults, Settings, Strategy, TokenizerKind
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.models.transformer import Transformer
+from termnmt.models.factory import build_network
+from termnmt.models.network import Network
+from termnmt.presets import Shape
 from termnmt.text.files import read_bytes, replacing
 from termnmt.text.languages import Langs
 from termnmt.text.subwords import Subwords
+from termnmt.text.units import Units
 from termnmt.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
-_CONFIG, _WEIGHTS, _SOURCE, _TARGET = "config.json", "model.safetensors", "source.spm", "target.spm"
+_CONFIG, _WEIGHTS, _LOG = "config.json", "model.safetensors", "log.jsonl"
+_SOURCE, _TARGET = "source.tokenizer", "target.tokenizer"
+_NEEDED = (_CONFIG, _WEIGHTS, _SOURCE, _TARGET)
 
 
-class ModelInfo(Settings, kw_only=True, frozen=True):
+class ModelInfo(Settings, frozen=True, kw_only=True):
     """The content of config.json."""
 
     format_version: int = FORMAT_VERSION
-    model: TransformerShape
-    tokenizer: Literal["subwords"] = "subwords"
+    model: Shape
+    tokenizer: TokenizerKind
     langs: Langs
     strategies: tuple[Strategy, ...]
     decoding: DecodingDefaults
     demonstration: bool = False  # trained on the embedded sample
+
+
+class LogRecord(msgspec.Struct):
+    seconds: float
+    step: int
+    epoch: float
+    loss: float
+    tokens_per_second: float
+    dev_bleu: float | None = None
 
 
 class _Versioned(msgspec.Struct):
@@ -41,34 +55,44 @@ class _Versioned(msgspec.Struct):
 class SavedModel:
     info: ModelInfo
     vocabulary: Vocabulary
-    network: Transformer
+    network: Network
+    log: list[LogRecord] = field(default_factory=list)  # of the run that is training it
 
     def save(self, folder: StrPath) -> None:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        # Copies, since cuDNN keeps a recurrent layer's weights in one buffer, which safetensors refuses.
+        weights = {name: weight.to("cpu", copy=True) for name, weight in self.network.state_dict().items()}
         files = {
-            _WEIGHTS: safetensors.torch.save(self.network.state_dict()),
-            _SOURCE: self.vocabulary.source.proto,
-            _TARGET: self.vocabulary.target.proto,
             _CONFIG: msgspec.json.format(msgspec.json.encode(self.info)) + b"\n",
+            _WEIGHTS: safetensors.torch.save(weights),
+            _SOURCE: self.vocabulary.source.stored,
+            _TARGET: self.vocabulary.target.stored,
+            _LOG: msgspec.json.Encoder().encode_lines(self.log),
         }
-        with ExitStack() as stack:  # all are written before any is replaced
-            for name, content in reversed(files.items()):
+        with ExitStack() as stack:  # all are written before any is replaced, and the settings go last
+            for name, content in files.items():
                 stack.enter_context(replacing(folder / name)).write_bytes(content)
 
     @classmethod
     def load(cls, folder: StrPath, device: torch.device) -> "SavedModel":
         info = read_info(folder)
-        files = {name: read_bytes(Path(folder, name)) for name in (_SOURCE, _TARGET, _WEIGHTS)}
+        files = {name: read_bytes(Path(folder, name)) for name in _NEEDED}
+        tokenizer = Subwords if info.tokenizer == "subwords" else Units
         try:
-            vocabulary = Vocabulary(Subwords(files[_SOURCE]), Subwords(files[_TARGET]), info.langs)
-            network = Transformer(info.model, vocabulary.size, vocabulary.target_size)
+            vocabulary = Vocabulary(tokenizer(files[_SOURCE]), tokenizer(files[_TARGET]), info.langs)
+            network = build_network(info.model, vocabulary.size, vocabulary.target_size)
             network.load_state_dict(safetensors.torch.load(files[_WEIGHTS]))
-        except (RuntimeError, ValueError, safetensors.SafetensorError):
+        except (RuntimeError, ValueError, msgspec.DecodeError, safetensors.SafetensorError):
             raise TermnmtError(
                 "the model's files are damaged, or belong to different models", folder
             ) from None
         return cls(info, vocabulary, network.to(device).eval())
+
+
+def fingerprint(folder: StrPath) -> str:
+    """SHA-256 over the files that decide a model's output."""
+    return hashlib.sha256(b"".join(read_bytes(Path(folder, name)) for name in _NEEDED)).hexdigest()
 
 
 def read_info(folder: StrPath) -> ModelInfo:

@@ -11,8 +11,11 @@ import click
 from termnmt import __version__
 from termnmt.errors import TermnmtError
 from termnmt_cli.console import LogHandler
+from termnmt_cli.data import data
 from termnmt_cli.demo import demo
 from termnmt_cli.evaluate import evaluate
+from termnmt_cli.plot import plot
+from termnmt_cli.presets import presets
 from termnmt_cli.submit import submit
 from termnmt_cli.terms import terms
 from termnmt_cli.train import train
@@ -37,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, evaluate, submit, terms, train, translate],
+    commands=[data, demo, evaluate, plot, presets, submit, terms, train, translate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="termnmt")

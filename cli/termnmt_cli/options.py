@@ -35,6 +35,15 @@ def _check_columns(ctx: click.Context, param: click.Parameter, value: str | None
 
 
 model = click.option("--model", type=PATH, default="model", metavar="DIR", help="The model folder.")
+models = click.option(
+    "--model",
+    "models",
+    type=PATH,
+    multiple=True,
+    default=["model"],
+    metavar="DIR",
+    help="The model folder; several are an ensemble.",
+)
 output = click.option("-o", "--output", type=PATH, metavar="OUT", help="Write here, not to standard output.")
 langs = click.option("--langs", callback=_check_langs, metavar="en-zh", help="Source and target language.")
 device = click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")

@@ -23,7 +23,17 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option("--minutes", type=_POSITIVE, metavar="N", help="For the whole command. By default 1 to 15.")
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="End after this many passes over the data.")
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="End after this many updates.")
-@click.option("--preset", metavar="NAME", help="The kind and size of model. By default it is chosen for you.")
+@click.option(
+    "--patience", type=click.IntRange(1), metavar="N", help="End after N epochs without a better BLEU."
+)
+@click.option(
+    "--tokenizer", type=click.Choice(["subwords", "words", "characters"]), help="By default subwords."
+)
+@click.option("--teacher-forcing", type=click.FloatRange(0, 1), metavar="X", help="The ratio; by default 1.")
+@click.option(
+    "--clean-subtitles/--keep-subtitles", default=None, help="Drop a one-sided (Applause), as by default."
+)
+@click.option("--preset", metavar="NAME", help="One of `termnmt presets`. By default it is chosen.")
 @click.option("--config", "config_file", type=PATH, metavar="F", help="A TOML file of settings.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="Of all random choices.")
 @options.langs

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", type=PATH, required=False)
-@options.model
+@options.models
 @options.terms
 @options.output
 @options.as_json
@@ -36,13 +36,19 @@ if TYPE_CHECKING:
 )
 @options.glossary_rules
 @click.option("--beam", type=click.IntRange(1, 64), default=4, metavar="N", help="1 is greedy search.")
+@click.option(
+    "--nbest", type=click.IntRange(1, 64), default=1, metavar="N", help="Distinct translations a line."
+)
+@click.option(
+    "--length-reward", type=float, metavar="X", help="More gives longer output. Training calibrates it."
+)
 @click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; 64 on a CPU.")
 @options.langs
 @options.device
 @options.encoding
 def translate(
     file: Path | None,
-    model: Path,
+    models: tuple[Path, ...],
     term_files: tuple[Path, ...],
     output: Path | None,
     as_json: bool,
@@ -66,13 +72,13 @@ def translate(
     from termnmt.text.files import check_output
 
     for path in filter(None, (output, review)):
-        check_output(path, [file, *term_files, *model.glob("*")])
+        check_output(path, [file, *term_files, *(path for model in models for path in model.glob("*"))])
     if output and output == review:
         raise click.UsageError("-o and --review name the same file.")
     chunks = input_chunks(file, encoding)
     from termnmt.translator import Translator
 
-    translator = Translator.load(model, langs=langs, device=device)
+    translator = Translator.load(*models, langs=langs, device=device)
     rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
     glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
     if reason := looks_noisy(glossary):
@@ -84,8 +90,10 @@ def translate(
         matched = (((line, match(line)) for line in chunk) for chunk in chunks)
 
     tally, started = Tally(), time.monotonic()
-    results = _counted(translator.stream(matched, TranslateOptions.checked(**settings)), tally, bool(output))
-    emit((json.dumps(r.to_json(), ensure_ascii=False) if as_json else r.text for r in results), output)
+    results = _counted(
+        translator.stream(matched, TranslateOptions().updated(**settings)), tally, bool(output)
+    )
+    emit(_formatted(results, as_json, settings["nbest"] > 1), output)
     say(f"Translated {tally.lines:,} lines in {time.monotonic() - started:.1f} s.")
     if term_files or tally.statuses:
         report_matches(str(tally) if tally.statuses else None, tally.near_misses)
@@ -100,3 +108,13 @@ def _counted(results: Iterable["Translation"], tally: "Tally", with_bar: bool) -
     for result in tqdm(results, unit=" lines", disable=None if with_bar else True, leave=False, delay=1):
         tally.add(result)
         yield result
+
+
+def _formatted(results: Iterable["Translation"], as_json: bool, as_nbest: bool) -> Iterator[str]:
+    for number, result in enumerate(results, 1):
+        if as_json:
+            yield json.dumps(result.to_json(), ensure_ascii=False)
+        elif as_nbest:
+            yield from (f"{number}\t{one.score:.4f}\t{one.text}" for one in [result, *result.alternatives])
+        else:
+            yield result.text

@@ -1,32 +1,37 @@
 """Decodes segments in batches, and again those whose text fails the check."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain
 from typing import NamedTuple
 
-import msgspec
 import torch
 
 from termnmt.config import TranslateOptions
 from termnmt.decoding.planning import Plan, Planner
 from termnmt.decoding.segments import Segment
+from termnmt.models.ensemble import Ensemble
+from termnmt.models.workers import run_all, worker_count
 from termnmt.search.beam import Hypothesis, beam_search
 from termnmt.search.constraints import TokenClasses, Tokens
 from termnmt.store import SavedModel
 from termnmt.terms.markup import restore
+from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import find_forbidden, locate
 from termnmt.text.vocabulary import EOS, NO_SPACE
 from termnmt.text.words import Span, is_word_char, tidy
 
 _ATTEMPTS = 4
 _BATCH_SIZE = {"cpu": 64, "cuda": 1024, "mps": 128}
-_BATCH_LENGTH = 64  # a batch of longer sentences is made smaller, to bound its memory
+_SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
 
 
 class Candidate(NamedTuple):
     parts: Sequence[str]  # the text of each token
     tokens: Sequence[int] = ()
     log_probs: Sequence[float] = ()
+    rank_score: float = 0.0
+    plan: Plan | None = None
 
     @property
     def text(self) -> str:
@@ -39,12 +44,23 @@ class Candidate(NamedTuple):
         return slice(ends.index(ends[first]), next(place for place, end in enumerate(ends) if end >= span[1]))
 
 
+def best_combinations(choices: Iterable[list[Candidate]], count: int) -> list[list[Candidate]]:
+    """The `count` best ways to take one candidate for each segment."""
+    ways: list[tuple[float, list[Candidate]]] = [(0.0, [])]
+    for candidates in choices:
+        longer = [(score + c.rank_score, [*way, c]) for score, way in ways for c in candidates]
+        ways = sorted(longer, key=lambda way: -way[0])[:count]
+    return [way for _, way in ways]
+
+
 class Decoder:
-    def __init__(self, model: SavedModel) -> None:
-        self._model = model
+    def __init__(self, models: Sequence[SavedModel]) -> None:
+        """Several models, which share a vocabulary, are an ensemble."""
+        self._model = model = models[0]
+        self._network = Ensemble([member.network for member in models]) if models[1:] else model.network
         self.planner = Planner(model.info, model.vocabulary)
         vocabulary = model.vocabulary
-        self._device = model.network.embedding.device
+        self._device = model.network.device
         texts = vocabulary.target_texts
         writable = {EOS, NO_SPACE} if vocabulary.target_space else {EOS}
         masks = (
@@ -53,67 +69,103 @@ class Decoder:
             [token < vocabulary.first_text_piece and token not in writable for token in range(len(texts))],
         )
         self._classes = TokenClasses(*torch.tensor(masks, device=self._device))
-        known = b"".join(vocabulary.source.pieces[vocabulary.source.RESERVED :]).decode()
-        self._letters = {char for char in known + known.lower() + known.upper() if char.isalpha()}
 
     def fits(self, text: str) -> bool:
         """Whether `text` is no longer than the sentences that the model has learnt from."""
         limit, vocabulary = self._model.info.decoding.segment_pieces, self._model.vocabulary
         return len(vocabulary.encode_source(tidy(text, vocabulary.langs.source))) <= limit
 
-    def decode(self, segments: Sequence[Segment], options: TranslateOptions) -> list[Candidate]:
-        """For each segment its best candidate that passes the check, or else its best."""
+    def decode(self, segments: Sequence[Segment], options: TranslateOptions) -> list[list[Candidate]]:
+        """For each segment its best distinct candidates that pass the check, or else its best one."""
         inflect = self._model.info.langs.target if options.inflect else None
-        results = [self._without_model(segment) for segment in segments]
-        banned: dict[int, list[Tokens]] = {index: [] for index, found in enumerate(results) if not found}
+        results = [[self._without_model(segment) or Candidate([segment.text])] for segment in segments]
+        pending: dict[int, list[Tokens]] = {
+            i: [] for i, s in enumerate(segments) if not self._without_model(s)
+        }
         for _ in range(_ATTEMPTS):
             plans = {
-                index: self.planner.plan(segments[index], options, bans) for index, bans in banned.items()
+                index: self.planner.plan(segments[index], options, bans) for index, bans in pending.items()
             }
             for index, hypotheses in self._search(plans, options):
                 requirements = segments[index].requirements
-                worth_retrying = options.inflect
-                for rank, (_, tokens, log_probs) in enumerate(hypotheses):
-                    parts = restore(tokens, plans[index].fillers, self._model.vocabulary)
-                    candidate = Candidate(parts, tokens, log_probs)
-                    text = candidate.text
-                    forbidden = find_forbidden(text, requirements)
-                    spans = locate(text, requirements, inflect)
-                    met = all(span or r.soft or not r.targets for r, span in zip(requirements, spans))
-                    passes = bool(text) and met and not forbidden
-                    if passes or (text and not rank):
-                        results[index] = candidate
-                    if passes:
-                        worth_retrying = False
-                        break
-                    # Another split into tokens got past the automaton: ban that one too.
-                    banned[index] += [tuple(tokens[candidate.places(span)]) for span in forbidden]
-                    worth_retrying |= bool(forbidden)
-                if not worth_retrying:
-                    del banned[index]
-            options = msgspec.structs.replace(options, inflect=False)
-        return [found or Candidate([segment.text]) for found, segment in zip(results, segments)]
+                passed, failed = self._checked(hypotheses, plans[index], requirements, inflect, options.nbest)
+                results[index] = passed or failed[:1] or results[index]
+                # Another split into tokens got past the automaton: ban that one too.
+                bans = [
+                    tuple(c.tokens[c.places(span)])
+                    for c in failed
+                    for span in find_forbidden(c.text, requirements)
+                ]
+                if passed or not (bans or options.inflect):
+                    del pending[index]
+                else:
+                    pending[index] += bans
+            options = options.updated(inflect=False)  # a term that did not come in any form is now forced
+            if not pending:
+                break
+        return results
+
+    def _checked(
+        self,
+        hypotheses: list[Hypothesis],
+        plan: Plan,
+        requirements: list[Requirement],
+        inflect: str | None,
+        wanted: int,
+    ) -> tuple[list[Candidate], list[Candidate]]:
+        """The first `wanted` distinct texts that keep the promise, and those before them that do not."""
+        passed: dict[str, Candidate] = {}
+        failed = []
+        for rank_score, tokens, log_probs in hypotheses:
+            candidate = Candidate(
+                restore(tokens, plan.fillers, self._model.vocabulary), tokens, log_probs, rank_score, plan
+            )
+            if not (text := candidate.text):
+                continue
+            spans = locate(text, requirements, inflect)
+            met = all(span or r.soft or not r.targets for r, span in zip(requirements, spans))
+            if met and not find_forbidden(text, requirements):
+                passed.setdefault(text, candidate)
+            else:
+                failed.append(candidate)
+            if len(passed) == wanted:
+                break
+        return list(passed.values()), failed
 
     def _without_model(self, segment: Segment) -> Candidate | None:
-        """The translation of a segment that is one term, or has no term and no letter that the model knows."""
+        """For a segment that is one term, or has no term and no letter that the model knows."""
         owed = [requirement for requirement in segment.requirements if requirement.targets]
         if len(owed) == 1 and owed[0].span == (0, len(segment.text)) and not owed[0].soft:
             return Candidate([owed[0].targets[0]])
-        if not owed and self._letters.isdisjoint(segment.text):
+        if not owed and self._model.vocabulary.source_letters.isdisjoint(segment.text):
             return Candidate([segment.text])
         return None
 
     def _search(
         self, plans: dict[int, Plan], options: TranslateOptions
     ) -> Iterator[tuple[int, list[Hypothesis]]]:
-        size = options.batch_size or _BATCH_SIZE.get(self._device.type, 64)
+        reward = (
+            self._model.info.decoding.length_reward
+            if options.length_reward is None
+            else options.length_reward
+        )
+        wanted = 2 * options.nbest - 1  # some are the same text in other pieces
+        beam = max(options.beam, wanted)
+        size = options.batch_size or min(
+            _BATCH_SIZE.get(self._device.type, 64), math.ceil(len(plans) / worker_count(self._device))
+        )
         order = sorted(plans, key=lambda index: plans[index].request.expected_length, reverse=True)
+        batches = []
         while order:
-            room = size * _BATCH_LENGTH * 4 // (plans[order[0]].request.max_length * options.beam)
-            count = max(1, min(size, room))
-            batch, order = order[:count], order[count:]
-            requests = [plans[index].request for index in batch]
-            reward = self._model.info.decoding.length_reward
-            yield from zip(
-                batch, beam_search(self._model.network, requests, self._classes, options.beam, reward)
+            count = max(
+                1, min(size, max(size, 64) * _SENTENCE_CACHE // (plans[order[0]].request.max_length * beam))
             )
+            batches.append(order[:count])
+            del order[:count]
+
+        def search(batch: list[int]) -> list[list[Hypothesis]]:
+            return beam_search(
+                self._network, [plans[i].request for i in batch], self._classes, beam, reward, wanted
+            )
+
+        return zip(chain(*batches), chain(*run_all(search, batches, self._device)))

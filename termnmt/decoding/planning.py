@@ -19,10 +19,12 @@ from termnmt.text.words import is_word_char
 
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
+SLOT_COST, SPELLING_COST = 0.0, 2.0
 
 
 class Plan(NamedTuple):
     request: Request
+    marks: list[Mark]
     fillers: dict[int, str]  # each slot's text
 
 
@@ -70,7 +72,12 @@ class Planner:
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
         constraints = Constraints(slots + self._constraints(spelled), [*forbidden, *banned])
         expected = max(1.0, length) * self._info.decoding.length_ratio
-        return Plan(Request(source_ids(segment.text, marks, vocabulary), expected, constraints), fillers)
+        owed_cost = SPELLING_COST if spelled else SLOT_COST
+        return Plan(
+            Request(source_ids(segment.text, marks, vocabulary), expected, constraints, owed_cost),
+            marks,
+            fillers,
+        )
 
     def _strategy(self, requirement: Requirement, asked: str, inflect: bool, slot_free: bool) -> Strategy:
         """The strategy that was asked for, or the nearest one that can serve this requirement."""
@@ -112,7 +119,7 @@ class Planner:
     def _find_spellings(self, text: str) -> tuple[Tokens, ...]:
         """After a space, and touching what is before it."""
         spaces = (" ", "") if self._vocabulary.target_space or is_word_char(text[0]) else ("",)
-        return tuple(tuple(self._vocabulary.encode_target(space + text)) for space in spaces)
+        return tuple(tuple(self._vocabulary.spell_target(space + text)) for space in spaces)
 
     def _find_enclosing(self, text: str) -> tuple[Tokens, ...]:
         """In a script without spaces, the commonest single pieces that hold the text: 戴口罩 for 口罩."""

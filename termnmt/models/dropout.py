@@ -1,7 +1,28 @@
 """Dropout that is cheap on a CPU, where drawing a fresh mask costs as much as the layer."""
 
+import random
+import threading
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
+
+
+class _ThreadRandom(threading.local):
+    def __init__(self) -> None:
+        self.rng = random.Random(0)
+
+
+# Each worker seeds its own for each batch, so that a run does not depend on how threads interleave.
+thread_random = _ThreadRandom()
+
+_POOL_SIZE = 1 << 22
+
+
+@lru_cache(maxsize=4)
+def _pool(rate: float, dtype: torch.dtype, size: int) -> Tensor:
+    kept = torch.rand(size, generator=torch.Generator().manual_seed(0)) >= rate
+    return (kept / (1 - rate)).to(dtype)
 
 
 class PooledDropout(nn.Module):
@@ -10,15 +31,13 @@ class PooledDropout(nn.Module):
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
-        self._pool = torch.empty(0)
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return x
-        if x.device.type != "cpu":
+        if not x.is_cpu:
             return nn.functional.dropout(x, self.rate)
         size = x.numel()
-        if len(self._pool) < 2 * size or self._pool.dtype != x.dtype:
-            self._pool = nn.functional.dropout(torch.ones(4 * size, dtype=x.dtype), self.rate)
-        offset = int(torch.randint(len(self._pool) - size, ()))
-        return x * self._pool[offset : offset + size].view(x.shape)
+        pool = _pool(self.rate, x.dtype, _POOL_SIZE * (1 + 2 * size // _POOL_SIZE))
+        offset = thread_random.rng.randrange(len(pool) - size)
+        return x * pool[offset : offset + size].view(x.shape)

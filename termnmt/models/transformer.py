@@ -1,20 +1,19 @@
-"""A pre-norm Transformer with one embedding table for the source, the target and the output layer.
+"""A pre-norm Transformer.
 
 Shapes: B sentences, K beam, S source length, T target length, D width, H heads, d = D / H.
 """
 
-import math
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from termnmt.config import TransformerShape
 from termnmt.models.dropout import PooledDropout
-from termnmt.text.vocabulary import BOS, EOS, PAD
-
-_HIDDEN = -1e9  # added to the attention score of a position that must not be seen
+from termnmt.models.network import HIDDEN, Network
+from termnmt.presets import TransformerShape
+from termnmt.text.vocabulary import PAD
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
@@ -40,15 +39,20 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
         """x [B, Q, D], already normalised, attends to `memory` under `bias` [B, 1, Q, L]."""
-        query = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
         keys, values = memory.unbind()
-        bias = bias.to(query.dtype)
-        if query.dtype == torch.bfloat16 and query.is_cpu:  # the fused kernel is ten times slower here
-            scores = torch.add(bias, query @ keys.mT, alpha=query.shape[-1] ** -0.5)
-            mixed = scores.softmax(-1) @ values
+        if x.dtype == torch.bfloat16 and x.is_cpu:  # the fused kernel is ten times slower here
+            mixed = self.weights(x, keys, bias) @ values
         else:
-            mixed = F.scaled_dot_product_attention(query, keys, values, bias)
+            mixed = F.scaled_dot_product_attention(self._queries(x), keys, values, bias.to(keys.dtype))
         return self.output(mixed.transpose(1, 2).flatten(2))
+
+    def weights(self, x: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+        """[B, H, Q, L]"""
+        scores = self._queries(x) @ keys.mT
+        return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
+
+    def _queries(self, x: Tensor) -> Tensor:
+        return self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
 
 
 class FeedForward(nn.Module):
@@ -80,8 +84,12 @@ class Layer(nn.Module):
         bias: Tensor,
         source: tuple[Tensor, Tensor] | None = None,
         cache: Tensor | None = None,
+        looks: list[Tensor] | None = None,
     ) -> Tensor:
-        """`source` is the cross-attention's memory and bias. The end of `cache` receives x's own memory."""
+        """`source` is the cross-attention's memory and bias.
+
+        The end of `cache` receives x's own memory, and `looks` the cross-attention's weights.
+        """
         normed = self.attention.norm(x)
         memory = self.attention.memory(normed)
         if cache is not None:
@@ -89,7 +97,10 @@ class Layer(nn.Module):
             memory = cache
         x = x + self.dropout(self.attention(normed, memory, bias))
         if source is not None:
-            x = x + self.dropout(self.cross(self.cross.norm(x), *source))
+            normed = self.cross.norm(x)
+            if looks is not None:
+                looks.append(self.cross.weights(normed, source[0][0], source[1]))
+            x = x + self.dropout(self.cross(normed, *source))
         return x + self.dropout(self.feed_forward(x))
 
 
@@ -116,15 +127,9 @@ class TransformerState:
             self.caches[layer] = cache[:, : len(sentences)]
 
 
-class Transformer(nn.Module):
-    pad_id, bos_id, eos_id = PAD, BOS, EOS
-
+class Transformer(Network):
     def __init__(self, shape: TransformerShape, size: int, target_size: int, dropout: float = 0.0) -> None:
-        """Of `size` ids, the first `target_size` can be written."""
-        super().__init__()
-        self.shape, self.target_size = shape, target_size
-        self.dropout = PooledDropout(dropout)
-        self.embedding = nn.Parameter(torch.randn(size, shape.width) * 0.5 * shape.width**-0.5)
+        super().__init__(shape.width, size, target_size, dropout)
         self.encoder = nn.ModuleList(
             Layer(shape, self.dropout, cross=False) for _ in range(shape.encoder_layers)
         )
@@ -134,24 +139,23 @@ class Transformer(nn.Module):
         self.encoder_norm = nn.LayerNorm(shape.width)
         self.decoder_norm = nn.LayerNorm(shape.width)
 
-    @property
-    def output_weight(self) -> Tensor:
-        return self.embedding[: self.target_size]
-
-    def forward(self, source: Tensor, previous: Tensor) -> Tensor:
-        """Teacher forcing: the vectors [B, T, D] that `output_weight` turns into logits."""
-        length = previous.shape[1]
-        # One lookup for both sides, so that the backward pass fills one gradient table.
-        source_vectors, x = self._lookup(torch.cat([source, previous], 1)).split([source.shape[1], length], 1)
+    def forward(self, source: Tensor, previous: Tensor, looks: list[Tensor] | None = None) -> Tensor:
+        source_vectors, x = self.lookup(source, previous)
         memories, source_bias = self._encode(source, source_vectors)
         x = self._with_positions(x)
-        causal = torch.full((length, length), _HIDDEN, device=x.device).triu(1)
+        causal = torch.full((x.shape[1], x.shape[1]), HIDDEN, device=x.device).triu(1)
         for layer, memory in zip(self.decoder, memories):
-            x = layer(x, causal, (memory, source_bias))
+            x = layer(x, causal, (memory, source_bias), looks=looks)
         return self.decoder_norm(x)
 
+    def attention(self, source: Tensor, previous: Tensor) -> Tensor:
+        """The mean over layers and heads."""
+        looks: list[Tensor] = []
+        self.forward(source, previous, looks)
+        return torch.cat(looks, 1).mean(1)
+
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
-        memories, source_bias = self._encode(source, self._lookup(source))
+        memories, source_bias = self._encode(source, *self.lookup(source))
         _, sentences, heads, _, head_width = memories[0].shape
         return TransformerState(
             sources=[memory.contiguous() for memory in memories],
@@ -160,33 +164,27 @@ class Transformer(nn.Module):
                 memory.new_empty(2, sentences, heads, max_length * beam, head_width) for memory in memories
             ],
             ancestry=source_bias.new_empty(sentences, beam, 0),
-            positions=sinusoids(max_length, self.shape.width, source.device),
+            positions=sinusoids(max_length, self.width, source.device),
         )
 
     def step(self, tokens: Tensor, state: TransformerState) -> Tensor:
         sentences, beam = tokens.shape
-        x = self._lookup(tokens) + state.positions[state.ancestry.shape[2] // beam]  # [B, K, D]
-        own = (1 - torch.eye(beam, device=x.device)) * _HIDDEN
+        x = self.lookup(tokens)[0] + state.positions[state.ancestry.shape[2] // beam]  # [B, K, D]
+        own = (1 - torch.eye(beam, device=x.device)) * HIDDEN
         state.ancestry = torch.cat([state.ancestry, own.expand(sentences, -1, -1)], 2)
         used = state.ancestry.shape[2]
         for layer, memory, cache in zip(self.decoder, state.sources, state.caches):
             x = layer(x, state.ancestry[:, None], (memory, state.source_bias), cache[:, :, :, :used])
-        return F.linear(self.decoder_norm(x), self.output_weight).log_softmax(-1)
-
-    def _lookup(self, ids: Tensor) -> Tensor:
-        return F.embedding(ids, self.embedding) * math.sqrt(self.shape.width)
+        return self.log_probs(self.decoder_norm(x))
 
     def _with_positions(self, x: Tensor) -> Tensor:
-        x = x + sinusoids(x.shape[1], self.shape.width, x.device)
-        if x.is_cpu and torch.is_autocast_enabled("cpu"):
-            x = x.bfloat16()  # saves a conversion on the way into and out of every layer
-        return self.dropout(x)
+        return self.dropout(x + sinusoids(x.shape[1], self.width, x.device).to(x.dtype))
 
     def _encode(self, source: Tensor, vectors: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each decoder layer's view of the source, and the bias that hides its padding."""
-        bias = (source == PAD)[:, None, None] * _HIDDEN
+        bias = (source == PAD)[:, None, None] * HIDDEN
         x = self._with_positions(vectors)
         for layer in self.encoder:
             x = layer(x, bias)
         x = self.encoder_norm(x)
-        return [layer.get_submodule("cross").memory(x) for layer in self.decoder], bias  # type: ignore[operator]
+        return [cast(Layer, layer).cross.memory(x) for layer in self.decoder], bias

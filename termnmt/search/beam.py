@@ -17,13 +17,13 @@ from termnmt.search.scoring import best_tokens, repetition_penalty, share_beam
 
 _NEVER = -torch.inf
 _OVERDUE = 1e3  # the cost of each token owed beyond the allowance
-OWED_COST = 1.0  # what a token that is still owed is expected to cost
 
 
 class Request(NamedTuple):
     source: Sequence[int]
     expected_length: float
     constraints: Constraints = Constraints()
+    owed_cost: float = 0.0  # what each token that is still owed is expected to take from the score
 
     @property
     def max_length(self) -> int:
@@ -43,7 +43,8 @@ class _Beams:
     sentence: Tensor  # [B]: its place in the batch
     expected: Tensor  # [B]
     max_length: Tensor  # [B]
-    best_finished: Tensor  # [B]
+    owed_cost: Tensor  # [B, 1, 1]
+    best_finished: Tensor  # [B, wanted]
     scores: Tensor  # [B, K]
     allowance: Tensor  # [B, K]: the most tokens that may be owed after this step
     tokens: Tensor  # [B, K, 1 + T]
@@ -60,8 +61,12 @@ def beam_search(
     classes: TokenClasses,
     beam: int,
     length_reward: float,
+    wanted: int = 1,
 ) -> list[list[Hypothesis]]:
-    """Each request's finished hypotheses, best first. No sentence's result depends on the others."""
+    """Each request's finished hypotheses, best first. No sentence's result depends on the others.
+
+    A sentence is done once no unfinished hypothesis is ahead of its `wanted` best finished ones.
+    """
     device = classes.reserved.device
     size = len(requests)
     source = pad_sequence([torch.tensor(r.source) for r in requests], True, model.pad_id).to(device)
@@ -75,7 +80,8 @@ def beam_search(
         sentence=torch.arange(size, device=device),
         expected=torch.tensor([float(request.expected_length) for request in requests], device=device),
         max_length=max_length,
-        best_finished=torch.full((size,), _NEVER, device=device),
+        owed_cost=torch.tensor([request.owed_cost for request in requests], device=device)[:, None, None],
+        best_finished=torch.full((size, wanted), _NEVER, device=device),
         scores=torch.tensor([0] + [_NEVER] * (beam - 1), dtype=torch.float32, device=device).repeat(size, 1),
         allowance=(max_length[:, None] - 2.0).repeat(1, beam),
         tokens=torch.full((size, beam, 1), model.bos_id, device=device),
@@ -110,13 +116,13 @@ def beam_search(
 
         scores = beams.scores[:, :, None] + gains - penalty
         overdue = (owed - allowance.clamp(min=0)[:, :, None] - 1e-3).clamp_(min=0)
-        ranks = scores - OWED_COST * owed - _OVERDUE * overdue
+        ranks = scores - beams.owed_cost * owed - _OVERDUE * overdue
 
         # A hypothesis ends when its end is among the sentence's K best candidates.
         ends = ranks[:, :, 0].clone()
         ends.masked_fill_(ends < ranks.flatten(1).topk(beam).values[:, -1:], _NEVER)
         _collect(finished, beams, ends, log_probs[:, :, 0])
-        beams.best_finished = torch.maximum(beams.best_finished, ends.amax(1))
+        beams.best_finished = torch.cat([beams.best_finished, ends], 1).topk(wanted).values
 
         ranks[:, :, 0] = scores[:, :, 0] = _NEVER
         ranks = ranks.flatten(1)
@@ -130,7 +136,7 @@ def beam_search(
         if tracker:
             tracker.advance(progress, parents, chosen % candidates.shape[2])
 
-        alive = (ranks.amax(1) > beams.best_finished).nonzero()[:, 0]
+        alive = (ranks.amax(1) > beams.best_finished[:, -1]).nonzero()[:, 0]
         if len(alive) == 0:
             break
         if len(alive) < len(last):

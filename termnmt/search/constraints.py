@@ -5,6 +5,7 @@ Shapes: B sentences, K beam, C candidates, S states, A symbols, G groups.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class TokenClasses:
         self._starts, self._ends = self.starts_word.tolist(), self.ends_word.tolist()
 
     def glue(self, tokens: Tokens) -> list[bool]:
-        return [False, *(self._ends[a] and self._starts[b] for a, b in zip(tokens, tokens[1:]))]
+        return [False, *(self._ends[a] and self._starts[b] for a, b in pairwise(tokens))]
 
 
 class Progress(NamedTuple):

@@ -8,7 +8,7 @@ from torch import Tensor
 
 _BLOCK = 64
 REPEATED_TOKEN, REPEATED_PAIR, REPEATED_TRIPLE = 1.5, 1.0, 2.0
-SHARED = 0.5
+SHARED = 0.75
 
 
 def best_tokens(log_probs: Tensor, known: Tensor, reserved: Tensor, count: int) -> tuple[Tensor, Tensor]:

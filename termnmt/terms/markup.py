@@ -7,11 +7,11 @@ Markers enter by id, so no text can pose as one.
 """
 
 import codecs
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from termnmt.text.vocabulary import EOS, EXACT, NO_SPACE, SLOTS, TAG, TERM_END, Vocabulary
-from termnmt.text.words import glued, tidy
+from termnmt.text.words import Span, glued, tidy, word_splitter
 
 
 class Mark(NamedTuple):
@@ -26,21 +26,47 @@ class Mark(NamedTuple):
 
 def source_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list[int]:
     """`marks` are in order and do not overlap."""
+    return [token for ids, _, _ in _source_runs(text, marks, vocabulary) for token in ids]
 
-    def encode(part: str) -> list[int]:
-        return vocabulary.encode_source(tidy(part, vocabulary.langs.source).rstrip())
 
-    space = vocabulary.source_space
-    ids: list[int] = []
-    position, lead = 0, space
+def source_tokens(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> Iterator[tuple[int, Span]]:
+    """The same ids, each with the text that it stands for. All of a mark's ids stand for its whole span."""
+    for ids, (position, end), is_mark in _source_runs(text, marks, vocabulary):
+        span = position, end
+        pieces = [
+            b"" if is_mark else vocabulary.source.pieces[token - vocabulary.target_size] for token in ids
+        ]
+        for token, piece in zip(ids, pieces):
+            if not is_mark and not (piece and 0x80 <= piece[0] < 0xC0):  # else the rest of a character
+                start = end - len(text[position:end].lstrip())
+                if not piece:  # an unknown word
+                    size = next(iter(word_splitter(vocabulary.langs.source).spans(text[start:end])), (0, 0))[
+                        1
+                    ]
+                else:
+                    size = len(piece.decode(errors="replace").strip())
+                span = (start if size else position), (position := min(end, start + size))
+            yield token, span
+
+
+def _source_runs(
+    text: str, marks: Iterable[Mark], vocabulary: Vocabulary
+) -> Iterator[tuple[list[int], Span, bool]]:
+    """The ids and span of each stretch of plain text and of each mark, and which of the two it is."""
+
+    def encode(lead: str, start: int, end: int) -> list[int]:
+        return vocabulary.encode_source(tidy(lead + text[start:end], vocabulary.langs.source).rstrip())
+
+    position, lead = 0, vocabulary.source_space
     for mark in marks:
-        ids += encode(lead + text[position : mark.start])
-        ids += [mark.slot or TAG, *encode(space + text[mark.start : mark.end])]
+        yield encode(lead, position, mark.start), (position, mark.start), False
+        ids = [mark.slot or TAG, *encode(vocabulary.source_space, mark.start, mark.end)]
         for target in mark.targets:
-            ids += [mark.marker, *vocabulary.encode_target(vocabulary.target_space + target)]
-        ids.append(TERM_END)
+            ids += [mark.marker, *vocabulary.spell_target(vocabulary.target_space + target)]
+        yield [*ids, TERM_END], (mark.start, mark.end), True
         position, lead = mark.end, ""
-    return [*ids, *encode(lead + text[position:]), EOS]
+    yield encode(lead, position, len(text)), (position, len(text)), False
+    yield [EOS], (len(text), len(text)), True
 
 
 def target_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list[int]:
@@ -61,7 +87,7 @@ def target_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list
         if mark.slot:
             ids += [NO_SPACE, mark.slot] if touches else [mark.slot]
         else:
-            ids += vocabulary.encode_target(text[start:end])
+            ids += vocabulary.spell_target(text[start:end])
         position = end
     return [*ids, *vocabulary.encode_target(text[position:]), EOS]
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import sentencepiece
 
+from termnmt.text.pieces import BYTE_PIECES, byte_ids
+
 _SPACE_MARK = "▁"
 _TRAINING_LINES = 100_000
 
@@ -12,14 +14,11 @@ _TRAINING_LINES = 100_000
 class Subwords:
     """Splits text into pieces whose bytes, joined, are exactly that text."""
 
-    RESERVED = 1 + 256  # <unk>, which never occurs, and one piece for each byte
-
-    def __init__(self, proto: bytes) -> None:
-        self.proto = proto
-        self._model = sentencepiece.SentencePieceProcessor(model_proto=proto)
-        names = self._model.id_to_piece(list(range(self.RESERVED, len(self._model))))
-        self.pieces = [b"", *(bytes([byte]) for byte in range(256))]
-        self.pieces += [name.replace(_SPACE_MARK, " ").encode() for name in names]
+    def __init__(self, stored: bytes) -> None:
+        self.stored = stored
+        self._model = sentencepiece.SentencePieceProcessor(model_proto=stored)
+        names = self._model.id_to_piece(list(range(len(BYTE_PIECES), len(self._model))))
+        self.pieces = [*BYTE_PIECES, *(name.replace(_SPACE_MARK, " ").encode() for name in names)]
 
     @classmethod
     def train(cls, lines: Sequence[str], size: int, *, spaced: bool) -> "Subwords":
@@ -31,7 +30,7 @@ class Subwords:
             sentence_iterator=(" " * spaced + line for line in sample),
             model_writer=proto,
             model_type="bpe",
-            vocab_size=max(size, alphabet + 100) + cls.RESERVED,
+            vocab_size=max(size, alphabet + 100) + len(BYTE_PIECES),
             hard_vocab_limit=False,
             normalization_rule_name="identity",
             add_dummy_prefix=False,
@@ -50,5 +49,7 @@ class Subwords:
         if _SPACE_MARK not in text:
             return self._model.encode(text)
         # SentencePiece would read the mark as a space, so it goes in as bytes.
-        mark = [1 + byte for byte in _SPACE_MARK.encode()]
+        mark = byte_ids(_SPACE_MARK)
         return [piece for part in text.split(_SPACE_MARK) for piece in mark + self.encode(part)][len(mark) :]
+
+    spell = encode

@@ -6,7 +6,7 @@ The encoder and decoder share it, so a slot or a tag's target looks the same to 
 from functools import cached_property
 
 from termnmt.text.languages import Langs, uses_spaces
-from termnmt.text.subwords import Subwords
+from termnmt.text.pieces import BYTE_PIECES, Tokenizer
 
 PAD, BOS, EOS = 0, 1, 2
 TERM_END = 3  # closes a marked term in the source
@@ -18,7 +18,7 @@ FIRST_PIECE = SLOTS.stop
 
 
 class Vocabulary:
-    def __init__(self, source: Subwords, target: Subwords, langs: Langs) -> None:
+    def __init__(self, source: Tokenizer, target: Tokenizer, langs: Langs) -> None:
         self.source, self.target, self.langs = source, target, langs
         self.target_size = FIRST_PIECE + len(target.pieces)
         self.size = self.target_size + len(source.pieces)
@@ -26,7 +26,14 @@ class Vocabulary:
         # In a language with spaces a word's first piece holds the space before it, also at the start.
         self.source_space = " " * uses_spaces(langs.source)
         self.target_space = " " * uses_spaces(langs.target)
-        self.first_text_piece = FIRST_PIECE + Subwords.RESERVED  # below it: markers and single bytes
+        self.first_text_piece = FIRST_PIECE + len(BYTE_PIECES)  # below it: markers and single bytes
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and (self.langs, self.source.pieces, self.target.pieces) == (
+            other.langs,
+            other.source.pieces,
+            other.target.pieces,
+        )
 
     def encode_source(self, text: str) -> list[int]:
         return [piece + self.target_size for piece in self.source.encode(text)]
@@ -34,7 +41,16 @@ class Vocabulary:
     def encode_target(self, text: str) -> list[int]:
         return [piece + FIRST_PIECE for piece in self.target.encode(text)]
 
+    def spell_target(self, text: str) -> list[int]:
+        """Never with the unknown piece."""
+        return [piece + FIRST_PIECE for piece in self.target.spell(text)]
+
     @cached_property
     def target_texts(self) -> list[str]:
         """Each target id as text; markers and parts of a character are empty."""
         return [piece.decode(errors="ignore") for piece in self.target_bytes]
+
+    @cached_property
+    def source_letters(self) -> set[str]:
+        known = b"".join(self.source.pieces[len(BYTE_PIECES) :]).decode()
+        return {char for char in known.lower() + known.upper() if char.isalpha()}

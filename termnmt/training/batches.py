@@ -13,7 +13,7 @@ from torch import Tensor
 from termnmt.text.vocabulary import BOS, PAD
 from termnmt.training.marking import Example, Marker
 
-_POOL_BATCHES = 200  # about this many batches are made and sorted at a time
+_POOL_BATCHES = 300  # about this many batches are made and sorted at a time
 _JOINED_SHARE = 0.01
 _JOINED_CHARS = 300
 
@@ -24,6 +24,9 @@ class Batch(NamedTuple):
     real: Tensor  # [N]: the places in the flattened target that are not padding
     labels: Tensor  # [N]
     epoch: float  # epochs done once this batch is
+
+    def to(self, device: torch.device) -> list[Tensor]:
+        return [part.to(device, non_blocking=device.type == "cuda") for part in self[:4]]
 
 
 def batches(marker: Marker, batch_tokens: int, seed: int) -> Iterator[Batch]:
@@ -80,7 +83,8 @@ def _padded(rows: Sequence[list[int]]) -> np.ndarray:
 
 
 def _collate(examples: list[Example], epoch: float) -> Batch:
-    source, target = (_padded(side) for side in zip(*examples))
-    previous = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
-    real = np.flatnonzero(target != PAD)
-    return Batch(*map(torch.from_numpy, (source, previous, real, target.ravel()[real])), epoch=epoch)  # type: ignore[misc]
+    padded, target = (_padded(side) for side in zip(*examples))
+    shifted = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
+    places = np.flatnonzero(target != PAD)
+    source, previous, real, labels = map(torch.from_numpy, (padded, shifted, places, target.ravel()[places]))
+    return Batch(source, previous, real, labels, epoch)

@@ -6,18 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
 
+from termnmt.config import TrainConfig
 from termnmt.text.languages import Langs, uses_spaces
 from termnmt.text.parallel import Pair
 from termnmt.text.words import tidy
+from termnmt.training.subtitles import without_one_sided_directions
 
 _MISMATCH = 3.0  # how far a pair's length ratio may be from the corpus's
 
 
-def clean(pairs: Sequence[Pair], langs: Langs, max_words: int) -> tuple[list[Pair], Counter[str]]:
+def clean(pairs: Sequence[Pair], langs: Langs, config: TrainConfig) -> tuple[list[Pair], Counter[str]]:
     """The pairs worth learning from, tidied, and how many were dropped for each reason."""
     tidied = [
         (tidy(source, langs.source).strip(), tidy(target, langs.target).strip()) for source, target in pairs
     ]
+    if config.clean_subtitles:
+        tidied = list(map(without_one_sided_directions, tidied))
     ratio = median([len(target) / len(source) for source, target in tidied if source and target] or [1])
     # A word is about 6 characters with its space, or 2 in a script without spaces.
     source_word, target_word = (6 if uses_spaces(language) else 2 for language in langs)
@@ -30,7 +34,7 @@ def clean(pairs: Sequence[Pair], langs: Langs, max_words: int) -> tuple[list[Pai
             dropped["empty"] += 1
         elif (source, target) in kept:
             dropped["duplicate"] += 1
-        elif len(source) > max_words * source_word or len(target) > max_words * target_word:
+        elif len(source) > config.max_words * source_word or len(target) > config.max_words * target_word:
             dropped["overlong"] += 1
         elif not 1 / _MISMATCH < balance < _MISMATCH:
             dropped["mismatched in length"] += 1

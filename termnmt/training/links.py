@@ -16,7 +16,7 @@ from termnmt.training.marking import Link
 def term_links(
     sources: Sequence[str], targets: Sequence[str], langs: Langs, glossary: Glossary | None
 ) -> np.ndarray:
-    """Aligned words and phrases, and glossary terms that both sides hold: rows of a pair's index and a Link."""
+    """Aligned phrases, and glossary terms that both sides hold: rows of a pair's index and a Link."""
     rows = align(sources, targets, langs)
     if glossary:
         known = [

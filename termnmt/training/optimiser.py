@@ -4,11 +4,15 @@
 """
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
 
 from termnmt.config import TrainConfig
+from termnmt.models.network import Network
+from termnmt.models.workers import run_all
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
@@ -17,7 +21,7 @@ _DECAY_SHARE = 0.7
 
 def rate_factor(step: int, progress: float, warmup_steps: int) -> float:
     """Warm up, hold, then fall to zero as `progress` reaches 1."""
-    return min((step + 1) / warmup_steps, 1.0, max(0.0, 1 - progress) / _DECAY_SHARE)
+    return min(step / warmup_steps, 1.0, max(0.0, 1 - progress) / _DECAY_SHARE)
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
@@ -32,33 +36,71 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return x
 
 
-class Optimiser:
-    def __init__(self, model: nn.Module, config: TrainConfig, dtype: torch.dtype) -> None:
-        self._config, self._dtype = config, dtype
-        self._parameters = list(model.parameters())
-        by_shape = defaultdict(list)
-        others = []
-        for name, parameter in model.named_parameters():
-            if parameter.ndim == 2 and name != "embedding":
-                by_shape[parameter.shape].append(parameter)
-            else:
-                others.append(parameter)
-        self._groups = [(group, torch.zeros_like(torch.stack(group))) for group in by_shape.values()]
-        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
+Gradients = Mapping[Tensor, Sequence[Tensor]]  # each parameter's, from each worker
+
+
+class _Part:
+    """Parameters that one worker updates."""
+
+    def __init__(self, parameters: list[nn.Parameter], config: TrainConfig) -> None:
+        self.parameters, self.config = parameters, config
+        self.gradients: list[Tensor] = []
+
+    def gather(self, gradients: Gradients) -> Tensor:
+        """Sum the workers' gradients, and return their norm."""
+        self.gradients = [
+            reduce(Tensor.add_, gradients[p][1:], gradients[p][0].contiguous()) for p in self.parameters
+        ]
+        return nn.utils.get_total_norm(self.gradients)
+
+    def update(self, clip: Tensor, factor: float) -> None:
+        raise NotImplementedError
+
+
+class _Muon(_Part):
+    """Matrices of one shape."""
+
+    def __init__(self, parameters: list[nn.Parameter], config: TrainConfig, dtype: torch.dtype) -> None:
+        super().__init__(parameters, config)
+        self._momentum = parameters[0].new_zeros(len(parameters), *parameters[0].shape)
+        self._dtype = dtype
 
     @torch.no_grad()
-    def step(self, factor: float) -> None:
-        config = self._config
-        nn.utils.clip_grad_norm_(self._parameters, config.clip_norm)
-        self._adam.param_groups[0]["lr"] = config.embedding_rate * factor
+    def update(self, clip: Tensor, factor: float) -> None:
+        gradients = torch.stack(self.gradients).mul_(clip)
+        self._momentum.lerp_(gradients, 1 - _MOMENTUM)
+        updates = orthogonalised(gradients.lerp_(self._momentum, _MOMENTUM).to(self._dtype))
+        rate = self.config.matrix_rate * factor
+        scale = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
+        for matrix, update in zip(self.parameters, updates):
+            matrix.mul_(1 - rate * self.config.weight_decay).add_(update, alpha=-rate * scale)
+
+
+class _Adam(_Part):
+    def __init__(self, parameters: list[nn.Parameter], config: TrainConfig) -> None:
+        super().__init__(parameters, config)
+        self._adam = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0, fused=True)
+
+    def update(self, clip: Tensor, factor: float) -> None:
+        for parameter, gradient in zip(self.parameters, self.gradients):
+            parameter.grad = gradient * clip
+        self._adam.param_groups[0]["lr"] = self.config.embedding_rate * factor
         self._adam.step()
-        rate = config.matrix_rate * factor
-        for matrices, momentum in self._groups:
-            gradients = torch.stack([matrix.grad for matrix in matrices])  # type: ignore[misc]
-            momentum.lerp_(gradients, 1 - _MOMENTUM)
-            updates = orthogonalised(gradients.lerp_(momentum, _MOMENTUM).to(self._dtype))
-            scale = max(1, momentum.shape[1] / momentum.shape[2]) ** 0.5
-            for matrix, update in zip(matrices, updates):
-                matrix.mul_(1 - rate * config.weight_decay).add_(update, alpha=-rate * scale)
-        for parameter in self._parameters:
-            parameter.grad = None
+        self._adam.zero_grad()
+
+
+class Optimiser:
+    def __init__(self, network: Network, config: TrainConfig, dtype: torch.dtype) -> None:
+        self._device, self._clip_norm = network.device, config.clip_norm
+        by_shape, others = defaultdict(list), []
+        for parameter in network.parameters():
+            is_hidden_matrix = parameter.ndim == 2 and parameter is not network.embedding
+            (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
+        self._parts: list[_Part] = [_Muon(group, config, dtype) for group in by_shape.values()]
+        self._parts.append(_Adam(others, config))
+        self._parts.sort(key=lambda part: -sum(parameter.numel() for parameter in part.parameters))
+
+    def step(self, gradients: Gradients, factor: float) -> None:
+        norms = run_all(lambda part: part.gather(gradients), self._parts, self._device)
+        clip = (self._clip_norm / torch.stack(norms).norm()).clamp(max=1)
+        run_all(lambda part: part.update(clip, factor), self._parts, self._device)

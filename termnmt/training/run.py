@@ -9,22 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from termnmt.config import DecodingDefaults, TrainConfig
+from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.models.devices import choose_device, has_fast_bf16
-from termnmt.models.transformer import Transformer
-from termnmt.store import ModelInfo, SavedModel, check_writable
+from termnmt.models.workers import worker_count
+from termnmt.store import SavedModel, check_writable
 from termnmt.terms.glossary import Glossary
 from termnmt.text.contest import default_folder
-from termnmt.text.languages import Langs, uses_spaces
+from termnmt.text.languages import Langs
 from termnmt.text.parallel import Data, Pair, ParallelText, read_corpus, read_pairs
-from termnmt.text.subwords import Subwords
-from termnmt.text.vocabulary import Vocabulary
+from termnmt.text.pieces import BYTE_PIECES
 from termnmt.training import sizing
 from termnmt.training.batches import batches
+from termnmt.training.building import new_model
 from termnmt.training.corpus import clean, hold_out
 from termnmt.training.links import number_links, term_links
 from termnmt.training.marking import Marker
@@ -91,12 +90,13 @@ def train(
     if config.minutes:
         logger.info(f"Time budget: {config.minutes:g} min; --minutes changes it.")
 
-    pairs, dev_pairs, calibration_pairs = _split(corpus, dev, config, encoding)
+    pairs = _cleaned(corpus, config)
     config = sizing.complete(config, pairs, where, dtype)
-    torch.manual_seed(config.seed)
-    saved = _new_model(pairs, corpus.langs, config, demonstration)
+    saved = new_model(pairs, corpus.langs, config, glossary, demonstration)
     saved.network.to(where)
-    logger.info(_description(saved, config, where, dtype))
+    dev = dev or (corpus.folder.parallel("dev", corpus.langs) if corpus.folder else None)
+    pairs, dev_pairs, calibration_pairs = _split(pairs, read_pairs(dev, encoding) if dev else [], config)
+    logger.info(_description(saved, config, dtype))
 
     sources, targets = zip(*pairs)
     links = term_links(sources, targets, corpus.langs, glossary)
@@ -105,74 +105,51 @@ def train(
     )
     logger.info(f"Aligned {len(links):,} words and phrases to practise terms on.")
 
-    trainer = Trainer(saved, config, dtype, dev_pairs, model, deadline)
-    trainer.run(batches(marker, config.batch_tokens or 0, config.seed), on_progress)
+    trainer = Trainer(saved, config, dev_pairs, model, deadline)
+    trainer.run(
+        batches(marker, (config.batch_tokens or 0) // worker_count(where), config.seed), dtype, on_progress
+    )
     calibrated(saved, calibration_pairs, deadline).save(model)
     _, steps, epochs, _, speed, _ = trainer.progress
     return TrainResult(Path(model), corpus.langs, demonstration, trainer.dev_bleu, steps, epochs, speed)
 
 
-def _split(
-    corpus: ParallelText, dev: Data | None, config: TrainConfig, encoding: str | None
-) -> tuple[list[Pair], list[Pair], list[Pair]]:
-    """Clean pairs for training, for validation and for calibration."""
-    pairs, dropped = clean(corpus.pairs, corpus.langs, config.max_words)
+def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
+    pairs, dropped = clean(corpus.pairs, corpus.langs, config)
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common()) or "none"
     logger.info(f"Read {len(corpus.pairs):,} {corpus.langs} pairs; dropped {reasons}.")
     if not pairs:
         raise TermnmtError(f"no pair is left to train on (dropped {reasons})")
+    return pairs
+
+
+def _split(
+    pairs: list[Pair], dev: list[Pair], config: TrainConfig
+) -> tuple[list[Pair], list[Pair], list[Pair]]:
+    """Pairs for training, for validation and for calibration."""
     rng = random.Random(config.seed)
-    if config.minutes and len(pairs) > (most := int(config.minutes * 60 * _PAIRS_PER_SECOND) + 1):
+    if config.minutes and len(pairs) > (most := math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND)):
         logger.info(f"There is time for only {most:,} of them, drawn at random.")
         pairs = rng.sample(pairs, most)
-
     size = min(_HELD_OUT, len(pairs) // 50 + 20) if len(pairs) >= _FEWEST_TO_HOLD_OUT else 0
-    if dev := dev or (corpus.folder and corpus.folder.parallel("dev", corpus.langs)):
-        dev_pairs = read_pairs(dev, encoding)
-        dev_pairs = rng.sample(dev_pairs, min(len(dev_pairs), max(size, 100)))
+    if dev:
+        dev = rng.sample(dev, min(len(dev), max(size, 100)))
+    elif size:
+        pairs, dev = hold_out(pairs, size, rng)
+        logger.info(f"Held out {len(dev):,} pairs as a dev set.")
     else:
-        pairs, dev_pairs = hold_out(pairs, size, rng)
-        logger.info(
-            f"Held out {len(dev_pairs):,} pairs as a dev set."
-            if dev_pairs
-            else "Too few pairs to hold out a dev set: BLEU is measured on the training pairs."
-        )
-    pairs, calibration_pairs = hold_out(pairs, size, rng, like=dev_pairs)
-    return pairs, dev_pairs or pairs, calibration_pairs
+        logger.info("Too few pairs to hold out a dev set: BLEU is measured on the training pairs.")
+    pairs, calibration = hold_out(pairs, size, rng, like=dev)
+    return pairs, dev or pairs, calibration
 
 
-def _new_model(pairs: list[Pair], langs: Langs, config: TrainConfig, demonstration: bool) -> SavedModel:
-    assert config.model and config.vocabulary_size and config.dropout is not None
-    source, target = (
-        Subwords.train(lines, config.vocabulary_size, spaced=uses_spaces(language))
-        for lines, language in zip(zip(*pairs), langs)
-    )
-    vocabulary = Vocabulary(source, target, langs)
-    lengths = np.array(
-        [
-            (len(source.encode(vocabulary.source_space + s)), len(target.encode(vocabulary.target_space + t)))
-            for s, t in pairs[:: len(pairs) // 20_000 + 1]
-        ]
-    )
-    decoding = DecodingDefaults(
-        length_ratio=round(float(lengths[:, 1].sum() / lengths[:, 0].sum()), 3),
-        length_reward=1.0,
-        segment_pieces=max(24, int(np.quantile(lengths[:, 0], 0.995))),
-    )
-    strategies = (*config.teach, "constrained") if config.marked_share else ("constrained",)
-    info = ModelInfo(
-        model=config.model, langs=langs, strategies=strategies, decoding=decoding, demonstration=demonstration
-    )
-    network = Transformer(config.model, vocabulary.size, vocabulary.target_size, config.dropout)
-    return SavedModel(info, vocabulary, network)
-
-
-def _description(saved: SavedModel, config: TrainConfig, device: torch.device, dtype: torch.dtype) -> str:
-    shape, vocabulary = saved.info.model, saved.vocabulary
+def _description(saved: SavedModel, config: TrainConfig, dtype: torch.dtype) -> str:
     weights = sum(parameter.numel() for parameter in saved.network.parameters())
+    source, target = (
+        len(side.pieces) - len(BYTE_PIECES) for side in (saved.vocabulary.source, saved.vocabulary.target)
+    )
     return (
-        f"Transformer of width {shape.width}, {shape.encoder_layers}+{shape.decoder_layers} layers, "
-        f"{weights / 1e6:.1f}M weights, {len(vocabulary.source.pieces):,}+{len(vocabulary.target.pieces):,} pieces, "
+        f"{saved.info.model}; {weights / 1e6:.1f}M weights, {source:,}+{target:,} {config.tokenizer}, "
         f"batches of {config.batch_tokens:,} tokens, dropout {config.dropout:g}, "
-        f"on {device} in {'bf16' if dtype == torch.bfloat16 else 'fp32'}."
+        f"on {saved.network.device} in {'bf16' if dtype == torch.bfloat16 else 'fp32'}."
     )

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import msgspec
 import torch
 
-from termnmt.config import PRESETS, TrainConfig, TransformerShape
+from termnmt.config import TrainConfig
+from termnmt.models.factory import build_network
+from termnmt.presets import PRESETS, Shape, TransformerShape
 from termnmt.text.parallel import Pair
 
 _DEFAULT_MINUTES = 15
@@ -28,11 +31,12 @@ def complete(
     """`config` with a model, vocabulary size, batch size, dropout and a limit on epochs."""
     tokens = sum(len((source + target).encode()) for source, target in pairs) / 7.5  # of one side
     speed = _DEVICE_SPEED.get(device.type) or _CORE_SPEED[dtype] * torch.get_num_threads() ** 0.8
-    vocabulary_size = config.vocabulary_size or int(min(16_000, max(500, 6 * tokens**0.5)))
+    vocabulary_size = int(min(16_000, max(500, 6 * tokens**0.5)))
+    vocabulary_size = config.vocabulary_size or vocabulary_size * (1 if config.tokenizer == "subwords" else 3)
     if not (config.epochs or config.steps):
         config = config.updated(epochs=max(_MOST_EPOCHS, _FEWEST_STEPS * min(1, 256 / tokens)))
 
-    def tokens_seen(shape: TransformerShape, batch_tokens: int) -> float:
+    def tokens_seen(shape: Shape, batch_tokens: int) -> float:
         cost = 6 * (_matrix_weights(shape) + shape.width * vocabulary_size)
         return min(
             (config.minutes or math.inf) * 60 * speed / cost,
@@ -40,17 +44,21 @@ def complete(
             (config.steps or math.inf) * batch_tokens,
         )
 
-    def suits(shape: TransformerShape) -> bool:
+    def suits(shape: Shape) -> bool:
         weights = _matrix_weights(shape)
         return tokens > weights / 60 and tokens_seen(shape, config.batch_tokens or 2048) > weights / 4
 
-    smallest, *larger = PRESETS.values()
-    shape = config.model or PRESETS.get(config.preset or "") or [smallest, *filter(suits, larger)][-1]
+    smallest, *larger = (shape for shape, _ in PRESETS.values() if isinstance(shape, TransformerShape))
+    shape = (
+        PRESETS[config.preset].shape
+        if config.preset
+        else config.model or [smallest, *filter(suits, larger)][-1]
+    )
     seen = tokens_seen(shape, config.batch_tokens or 2048)
     batch_tokens = config.batch_tokens or int(min(16_384, max(512, 1.2 * seen**0.5)))
     dropout = config.dropout
     if dropout is None:  # needed only once the data is seen many times
-        dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 2.5))), 2)
+        dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 4))), 2)
     return msgspec.structs.replace(
         config,
         preset=None,
@@ -61,6 +69,7 @@ def complete(
     )
 
 
-def _matrix_weights(shape: TransformerShape) -> int:
-    layer = shape.width * (4 * shape.width + 2 * shape.feed_forward)
-    return layer * shape.encoder_layers + (layer + 4 * shape.width**2) * shape.decoder_layers
+@cache
+def _matrix_weights(shape: Shape) -> int:
+    with torch.device("meta"):
+        return sum(parameter.numel() for parameter in build_network(shape, 0, 0).parameters())

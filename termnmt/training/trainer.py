@@ -1,20 +1,22 @@
-"""The training loop."""
+"""The training loop: its budget, validation, and the weights that are kept."""
 
 import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count, islice
 from typing import NamedTuple
 
 import torch
+from torch.optim.swa_utils import AveragedModel
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.store import SavedModel
+from termnmt.models.workers import worker_count
+from termnmt.store import LogRecord, SavedModel
 from termnmt.text.parallel import Pair
 from termnmt.training.batches import Batch
-from termnmt.training.loss import output_loss
-from termnmt.training.optimiser import Optimiser, rate_factor
+from termnmt.training.step import Stepper
 from termnmt.training.validation import score
 
 logger = logging.getLogger(__name__)
@@ -22,124 +24,141 @@ logger = logging.getLogger(__name__)
 _VALIDATIONS = 5
 _LONGEST_UNSAVED = 300  # seconds
 _REPORT_SECONDS = 1.0
-_CLOSING_VALIDATIONS = 8  # the last validation and the calibration take as long as this many
+_CLOSING_VALIDATIONS = 10  # the last validations and the calibration take about as long as this many
+_AVERAGE_EVERY = 10  # steps
+_CLEARLY_WORSE = 0.95  # a dev set is noisy, and later weights are better as a rule
 
 
 class Progress(NamedTuple):
-    share: float  # of the run, from 0 to 1
-    step: int
-    epoch: float
-    loss: float
-    tokens_per_second: float  # target tokens
-    seconds_left: float
+    share: float = 0  # of the run, from 0 to 1
+    step: int = 0
+    epoch: float = 0
+    loss: float = math.nan
+    tokens_per_second: float = 0  # target tokens
+    seconds_left: float = math.inf
 
 
 class Trainer:
-    """Trains `model` until the config's epochs or steps, or `deadline`, and keeps its best weights in `folder`."""
+    """Trains until the config's limits or `deadline`, and keeps the best weights in `folder`."""
 
     def __init__(
-        self,
-        model: SavedModel,
-        config: TrainConfig,
-        dtype: torch.dtype,
-        dev: Sequence[Pair],
-        folder: StrPath,
-        deadline: float,
+        self, model: SavedModel, config: TrainConfig, dev: Sequence[Pair], folder: StrPath, deadline: float
     ) -> None:
-        self._model, self._config, self._dtype, self._dev, self._folder = model, config, dtype, dev, folder
-        self._deadline = deadline
-        self._optimiser = Optimiser(model.network, config, dtype)
-        self._best_weights: dict[str, torch.Tensor] = {}
+        self._model, self._config, self._dev, self._folder = model, config, dev, folder
+        self._deadline, self._started = deadline, time.monotonic()
         self._closing_seconds = 0.0
-        self._most_closing_seconds = 0.2 * (deadline - time.monotonic())
+        self._best_weights: dict[str, torch.Tensor] = {}
         self._best_bleu = 0.0
+        self._stale = 0  # validations since the best
         self.dev_bleu = 0.0  # of the weights kept
-        self.progress = Progress(0, 0, 0, math.nan, 0, math.inf)
+        self.progress = Progress()
 
-    def run(self, batches: Iterator[Batch], on_progress: Callable[[Progress], None] | None = None) -> None:
+    def run(
+        self,
+        batches: Iterator[Batch],
+        dtype: torch.dtype,
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> None:
         """Leaves the best weights in the model."""
         try:
-            self._train(batches, on_progress)
+            self._train(batches, Stepper(self._model.network, self._config, dtype), on_progress)
         except KeyboardInterrupt:
             self._validate()
-            logger.warning("Interrupted. The best weights so far are in %s.", self._folder)
+            logger.warning("interrupted; the best weights so far are in %s.", self._folder)
             raise
         except torch.OutOfMemoryError:
-            raise TermnmtError(
-                "the device ran out of memory; lower batch_tokens or take a smaller --preset"
-            ) from None
+            raise TermnmtError("out of memory; lower batch_tokens or take a smaller --preset") from None
         self._model.network.load_state_dict(self._best_weights)
         self._model.network.eval()
 
-    def _train(self, batches: Iterator[Batch], on_progress: Callable[[Progress], None] | None) -> None:
-        config = self._config
-        started = reported = validated = time.monotonic()
-        share, validated_share, tokens, all_tokens = 0.0, 0.0, 0, 0
-        loss = torch.zeros((), device=self._model.network.embedding.device)
-        for step, batch in enumerate(batches, 1):
-            loss += self._step(batch, rate_factor(step - 1, share, config.warmup_steps))
-            tokens += len(batch.labels)
-            now = time.monotonic()
-            by_time = (now - started) / max(1e-3, self._deadline - self._closing_seconds - started)
-            share = min(
-                1,
-                max(
-                    share,
-                    by_time,
-                    batch.epoch / (config.epochs or math.inf),
-                    step / (config.steps or math.inf),
-                ),
-            )
-            due = share == 1 or now > validated + _LONGEST_UNSAVED
-            due |= int(share * _VALIDATIONS) > int(validated_share * _VALIDATIONS)
+    def _train(
+        self, batches: Iterator[Batch], stepper: Stepper, on_progress: Callable[[Progress], None] | None
+    ) -> None:
+        network = self._model.network
+        average = AveragedModel(network)
+        reported = validated = self._started
+        share, last_round, tokens, all_tokens = 0.0, 0, 0, 0
+        loss = torch.zeros((), device=network.device)
+        for step in count(1):
+            group = list(islice(batches, worker_count(network.device)))
+            loss += stepper.step(group, step, share)
+            tokens += sum(len(batch.labels) for batch in group)
+            epoch, now = group[-1].epoch, time.monotonic()
+            share = max(share, self._share_done(step, epoch))
+            if share > 1 - self._config.average_share and step % _AVERAGE_EVERY == 0:
+                average.update_parameters(network)
+
+            this_round = int(epoch) if self._config.patience else int(share * _VALIDATIONS)
+            due = share == 1 or this_round > last_round or now > validated + _LONGEST_UNSAVED
             if due or now > reported + _REPORT_SECONDS:
-                all_tokens += tokens
-                left = (now - started) * (1 - share) / share
-                self.progress = Progress(
-                    share, step, batch.epoch, loss.item() / tokens, all_tokens / (now - started), left
+                all_tokens, spent = all_tokens + tokens, now - self._started
+                self._report(
+                    Progress(
+                        share, step, epoch, loss.item() / tokens, all_tokens / spent, spent / share - spent
+                    )
                 )
-                if not math.isfinite(self.progress.loss):
-                    raise TermnmtError("training diverged; lower matrix_rate and embedding_rate")
                 if on_progress:
                     on_progress(self.progress)
                 loss.zero_()
                 reported, tokens = now, 0
             if due:
                 self._validate()
-                validated, validated_share = time.monotonic(), share
+                validated, last_round = time.monotonic(), this_round
+            if self._stale == self._config.patience:
+                logger.info("Stopped early: dev BLEU has not risen in %d validations.", self._stale)
+                return
             if share == 1:
+                if average.n_averaged > 1:
+                    self._try_average(average.module.state_dict())
                 return
 
-    def _step(self, batch: Batch, rate: float) -> torch.Tensor:
-        network = self._model.network
-        device = network.embedding.device
-        source, previous, real, labels = (
-            tensor.to(device, non_blocking=True)
-            for tensor in (batch.source, batch.previous, batch.real, batch.labels)
+    def _share_done(self, step: int, epoch: float) -> float:
+        seconds = max(1e-3, self._deadline - self._closing_seconds - self._started)
+        return min(
+            1,
+            max(
+                (time.monotonic() - self._started) / seconds,
+                epoch / (self._config.epochs or math.inf),
+                step / (self._config.steps or math.inf),
+            ),
         )
-        with torch.autocast(device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-            hidden = network(source, previous)
-        hidden = hidden.flatten(0, 1).index_select(0, real).to(self._dtype)
-        loss = output_loss(hidden, network.output_weight, labels, self._config.label_smoothing)
-        (loss / len(labels)).backward()
-        self._optimiser.step(rate)
-        return loss.detach()
+
+    def _report(self, progress: Progress) -> None:
+        if not math.isfinite(progress.loss):
+            raise TermnmtError("training diverged; lower matrix_rate and embedding_rate")
+        self.progress = progress
+        _, step, epoch, loss, speed, _ = progress
+        seconds = time.monotonic() - self._started
+        self._model.log.append(
+            LogRecord(round(seconds, 1), step, round(epoch, 3), round(loss, 4), round(speed))
+        )
 
     def _validate(self) -> None:
         started = time.monotonic()
         bleu = score(self._model, self._dev, beam=1).score
-        self._closing_seconds = min(
-            _CLOSING_VALIDATIONS * (time.monotonic() - started), self._most_closing_seconds
-        )
-        # A small dev set is noisy, and later weights are better as a rule: earlier ones must win clearly.
-        keep = bleu >= 0.97 * self._best_bleu
-        if keep:
-            self._best_bleu = max(bleu, self._best_bleu)
-            self.dev_bleu = bleu
-            self._best_weights = {name: w.clone() for name, w in self._model.network.state_dict().items()}
-            self._model.save(self._folder)
+        closing = _CLOSING_VALIDATIONS * (time.monotonic() - started)
+        self._closing_seconds = min(closing, 0.15 * (self._deadline - self._started))
+        if self._model.log:
+            self._model.log[-1].dev_bleu = round(bleu, 2)
+        self._stale = 0 if bleu > self._best_bleu or not bleu else self._stale + 1
+        self._best_bleu = max(bleu, self._best_bleu)
+        if keep := bleu >= (1 if self._config.patience else _CLEARLY_WORSE) * self._best_bleu:
+            self._keep(bleu)
         _, step, epoch, loss, speed, _ = self.progress
         logger.info(
             f"step {step:,}, epoch {epoch:.1f}: loss {loss:.2f}, {speed:,.0f} tokens/s, "
             f"greedy dev BLEU {bleu:.1f}{', saved' * keep}"
         )
+
+    def _try_average(self, weights: dict[str, torch.Tensor]) -> None:
+        self._model.network.load_state_dict(weights)
+        if (bleu := score(self._model, self._dev, beam=1).score) > self.dev_bleu:
+            self._keep(bleu)
+            logger.info(f"averaged weights: greedy dev BLEU {bleu:.1f}, saved")
+
+    def _keep(self, bleu: float) -> None:
+        self.dev_bleu = bleu
+        self._best_weights = {
+            name: weight.clone() for name, weight in self._model.network.state_dict().items()
+        }
+        self._model.save(self._folder)

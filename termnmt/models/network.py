@@ -1,0 +1,59 @@
+"""What our networks share: one embedding table for the source, the target and the output layer.
+
+Shapes: B sentences, S source length, T target length, D width.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from termnmt.models.dropout import PooledDropout
+from termnmt.text.vocabulary import BOS, EOS, PAD
+
+HIDDEN = -1e9  # added to the attention score of a position that must not be seen
+
+
+class Network(nn.Module):
+    """A `SearchModel` that can be trained. Of `size` ids, the first `target_size` can be written."""
+
+    pad_id, bos_id, eos_id = PAD, BOS, EOS
+
+    def __init__(self, width: int, size: int, target_size: int, dropout: float) -> None:
+        super().__init__()
+        self.width, self.target_size = width, target_size
+        self.dropout = PooledDropout(dropout)
+        self.embedding = nn.Parameter(torch.randn(size, width) * 0.5 * width**-0.5)
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.device
+
+    @property
+    def output_weight(self) -> Tensor:
+        return self.embedding[: self.target_size]
+
+    def forward(self, source: Tensor, previous: Tensor) -> Tensor:
+        """Teacher forcing: the vectors [B, T, D] that `log_probs` turns into a prediction."""
+        raise NotImplementedError
+
+    def attention(self, source: Tensor, previous: Tensor) -> Tensor | None:
+        """Where each step of `forward` looks [B, T, S], if the network has attention."""
+        raise NotImplementedError
+
+    def start(self, source: Tensor, beam: int, max_length: int) -> Any:
+        raise NotImplementedError
+
+    def step(self, tokens: Tensor, state: Any) -> Tensor:
+        raise NotImplementedError
+
+    def log_probs(self, hidden: Tensor) -> Tensor:
+        return F.linear(hidden, self.output_weight).log_softmax(-1)
+
+    def lookup(self, *ids: Tensor) -> tuple[Tensor, ...]:
+        """The vectors of each [B, length]. One lookup for all, so that backward fills one gradient table."""
+        vectors = F.embedding(torch.cat(ids, 1), self.embedding) * self.width**0.5
+        if vectors.is_cpu and torch.is_autocast_enabled("cpu"):
+            vectors = vectors.bfloat16()  # saves a conversion on the way into and out of every layer
+        return vectors.split([part.shape[1] for part in ids], 1)

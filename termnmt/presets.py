@@ -1,0 +1,83 @@
+"""The shapes of networks, and the named ones."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="kind"):
+    width: Count = 256
+
+
+class TransformerShape(_Shape, frozen=True, tag="transformer"):
+    heads: Count = 4
+    feed_forward: Count = 1024
+    encoder_layers: Count = 3
+    decoder_layers: Count = 2
+
+    def __post_init__(self) -> None:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the number of heads")
+
+    def __str__(self) -> str:
+        return f"Transformer of width {self.width} with {self.encoder_layers}+{self.decoder_layers} layers"
+
+
+class RecurrentShape(_Shape, frozen=True, tag="recurrent"):
+    cell: Literal["gru", "lstm"] = "gru"
+    encoder_layers: Count = 1
+    decoder_layers: Count = 1
+    bidirectional: bool = False
+    attention: Literal["none", "bahdanau", "dot", "general", "concat"] = "none"
+    input_feeding: bool = False  # Luong's: each step also reads the one before's attended vector
+
+    def __post_init__(self) -> None:
+        if self.input_feeding and self.attention in ("none", "bahdanau"):
+            raise ValueError("input_feeding needs Luong attention: dot, general or concat")
+
+    def __str__(self) -> str:
+        return (
+            f"{'Bi' * self.bidirectional}{self.cell.upper()} of width {self.width} with "
+            f"{self.encoder_layers}+{self.decoder_layers} layers, attention: {self.attention}"
+        )
+
+
+Shape = TransformerShape | RecurrentShape
+
+
+class Preset(NamedTuple):
+    shape: Shape
+    summary: str
+
+
+def _luong(score: Literal["dot", "general", "concat"]) -> Preset:
+    shape = RecurrentShape(cell="lstm", attention=score, input_feeding=True)
+    return Preset(shape, f"LSTM with Luong attention, the {score} score and input feeding")
+
+
+PRESETS = {
+    "gru": Preset(RecurrentShape(), "GRU without attention: the contest's baseline"),
+    "lstm": Preset(RecurrentShape(cell="lstm"), "LSTM without attention"),
+    "gru-bahdanau": Preset(RecurrentShape(attention="bahdanau"), "GRU with additive attention"),
+    "bigru-bahdanau": Preset(
+        RecurrentShape(attention="bahdanau", bidirectional=True), "The same with a bidirectional encoder"
+    ),
+    "lstm-luong": _luong("general"),
+    "lstm-luong-dot": _luong("dot"),
+    "lstm-luong-concat": _luong("concat"),
+    # From small to large: without a choice, the largest that the data and the budget can train is taken.
+    "transformer-tiny": Preset(
+        TransformerShape(width=128, feed_forward=512, encoder_layers=2), "A minute or two on a laptop"
+    ),
+    "transformer-small": Preset(TransformerShape(), "Five minutes to an hour on a laptop"),
+    "transformer-medium": Preset(
+        TransformerShape(width=384, heads=6, feed_forward=1536, encoder_layers=5),
+        "Hours on a laptop, or minutes on a GPU",
+    ),
+    "transformer-base": Preset(
+        TransformerShape(width=512, heads=8, feed_forward=2048, encoder_layers=6, decoder_layers=3),
+        "A GPU and half a million pairs or more",
+    ),
+}

@@ -1,0 +1,68 @@
+"""A new, untrained model for a corpus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from termnmt.config import DecodingDefaults, Strategy, TrainConfig
+from termnmt.models.factory import build_network
+from termnmt.store import ModelInfo, SavedModel
+from termnmt.terms.glossary import Glossary
+from termnmt.text.languages import Langs, uses_spaces
+from termnmt.text.parallel import Pair
+from termnmt.text.pieces import Tokenizer
+from termnmt.text.subwords import Subwords
+from termnmt.text.units import Units
+from termnmt.text.vocabulary import Vocabulary
+
+_FEW_PAIRS = 5000  # with no more than these, even a word seen once gets a place
+
+
+def new_model(
+    pairs: Sequence[Pair], langs: Langs, config: TrainConfig, glossary: Glossary, demonstration: bool
+) -> SavedModel:
+    """`config` is complete. The vocabulary does not depend on the seed, so that runs can be ensembled."""
+    assert config.model and config.dropout is not None
+    terms = [entry.source for entry in glossary], [target for entry in glossary for target in entry.targets]
+    source, target = map(_tokenizer, zip(*pairs), langs, terms, [config] * 2)
+    vocabulary = Vocabulary(source, target, langs)
+    lengths = np.array(
+        [
+            (len(source.encode(vocabulary.source_space + s)), len(target.encode(vocabulary.target_space + t)))
+            for s, t in pairs[:: len(pairs) // 20_000 + 1]
+        ]
+    )
+    decoding = DecodingDefaults(
+        length_ratio=round(float(lengths[:, 1].sum() / lengths[:, 0].sum()), 3),
+        length_reward=1.0,
+        segment_pieces=max(24, int(np.quantile(lengths[:, 0], 0.995, method="higher"))),
+    )
+    strategies: tuple[Strategy, ...] = (*dict.fromkeys(config.teach), "constrained")
+    info = ModelInfo(
+        model=config.model,
+        tokenizer=config.tokenizer,
+        langs=langs,
+        strategies=strategies,
+        decoding=decoding,
+        demonstration=demonstration,
+    )
+    torch.manual_seed(config.seed)
+    return SavedModel(
+        info, vocabulary, build_network(config.model, vocabulary.size, vocabulary.target_size, config.dropout)
+    )
+
+
+def _tokenizer(lines: Sequence[str], language: str, terms: Sequence[str], config: TrainConfig) -> Tokenizer:
+    assert config.vocabulary_size
+    spaced = uses_spaces(language)
+    if config.tokenizer == "subwords":
+        return Subwords.train(lines, config.vocabulary_size, spaced=spaced)
+    return Units.train(
+        (" " * spaced + line for line in lines),
+        config.vocabulary_size,
+        language,
+        characters=config.tokenizer == "characters",
+        min_frequency=config.min_frequency or (1 if len(lines) <= _FEW_PAIRS else 2),
+        extra_words=() if spaced else terms,
+    )
