@@ -194,7 +194,7 @@ def test_tables(score):
     assert list(lines.term_accuracy.fillna(-1)) == [1, 0, -1]
 
 
-@pytest.mark.parametrize(("least", "status"), [("0.66", 0), ("0.67", 1), ("66", 0), ("67%", 1), ("101", 2)])
+@pytest.mark.parametrize(("least", "status"), [("0.66", 0), ("0.67", 1), ("66", 0), ("67%", 1), ("x", 2)])
 def test_fail_under(score, least, status):
     result = score("--fail-under", least)
     assert (result.exit_code, "BLEU" in result.stdout) == (status, status != 2)
@@ -216,6 +216,20 @@ def test_bad_files_and_usage(run, score):
     write_lines("hyp", OUTPUTS[:2])
     result = score()
     assert (result.exit_code, "hyp: has 2 lines but ref has 3" in result.stderr) == (1, True)
+
+
+def test_a_record_without_its_source_is_named(run, folder):
+    write_lines("ref.jsonl", ['{"de": "a", "terms": {"a": "a"}}', '{"en": "b", "de": "b"}'])
+    write_lines("hyp.jsonl", ['{"de": "x"}', '{"de": "y"}'])
+    assert (
+        "ref.jsonl, line 1: expected text under 'en'"
+        in run("evaluate", "hyp.jsonl", "--ref", "ref.jsonl").stderr
+    )
+
+
+def test_decomposed_accents_get_a_warning(score):
+    write_lines("hyp", ["cafe\u0301", "b", "c"])
+    assert "hyp has decomposed accents" in score().stderr
 
 
 def test_torch_is_not_imported(folder):

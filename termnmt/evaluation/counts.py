@@ -9,6 +9,10 @@ class Counts(NamedTuple):
     formula: Callable[[Any], float]  # from their sums
     signature: str = ""
 
+    @property
+    def is_share(self) -> bool:
+        return self.formula is _share
+
     def sums(self, chosen: Iterable[int] | None = None) -> list[Any]:
         lines = self.lines if chosen is None else [self.lines[index] for index in chosen]
         return list(map(sum, zip(*lines)))

@@ -1,12 +1,18 @@
 """Systems' outputs and their references, from files in any of the formats."""
 
+import logging
+import unicodedata
 from collections.abc import Sequence
+from itertools import islice
+from typing import Any
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.evaluation import wmt21, wmt25
 from termnmt.evaluation.reference_set import ReferenceSet
 from termnmt.evaluation.text_files import TextFile
 from termnmt.text.languages import Langs, base_language, language_of_file, language_of_text
+
+logger = logging.getLogger(__name__)
 
 
 def load(
@@ -36,13 +42,15 @@ def load(
                 "the files must correspond line by line",
                 file.path,
             )
+        if not is_source and any(map(_is_decomposed, found)):
+            logger.warning("%s has decomposed accents, which do not match composed ones (NFC).", file.path)
         return found
 
     def tagged(file: TextFile | None) -> list[wmt21.Segment] | None:
         segments = file.ordered_segments(first) if file else []
         return segments if any(segment.terms for segment in segments) else None
 
-    if not source_file and first.records and base_language(pair.source) in next(iter(first.records.values())):
+    if not source_file and any(base_language(pair.source) in record for record in _sample(first)):
         source_file = first
     dictionaries = (
         wmt25.terms(f.records, f.path, terms_key) for f in (source_file, first) if f and f.records
@@ -70,7 +78,15 @@ def _stated_langs(reference: TextFile, source: TextFile | None, output: TextFile
 
 
 def _keys(file: TextFile) -> list[str]:
-    return wmt25.languages(next(iter(file.records.values()))) if file.records else []
+    return list(dict.fromkeys(key for record in _sample(file) for key in wmt25.languages(record)))
+
+
+def _sample(file: TextFile) -> list[dict[str, Any]]:
+    return list(islice((file.records or {}).values(), 20))
+
+
+def _is_decomposed(text: str) -> bool:
+    return not unicodedata.is_normalized("NFC", text) and len(unicodedata.normalize("NFC", text)) < len(text)
 
 
 def _language(file: TextFile, attribute: str) -> str:
@@ -81,7 +97,7 @@ def _language(file: TextFile, attribute: str) -> str:
 
 def _signs_of_target(key: str, reference: TextFile, output: TextFile) -> tuple[bool, int]:
     """The order of keys does not tell. A system changes the target, and the terms fit the source."""
-    records = list((reference.records or {}).values())[:20]
-    changed = any(key in a and a[key] != b.get(key) for a, b in zip((output.records or {}).values(), records))
+    records = _sample(reference)
+    changed = any(key in a and a[key] != b.get(key) for a, b in zip(_sample(output), records))
     terms = [(term, r) for r in records for table in r.values() if isinstance(table, dict) for term in table]
     return changed, -sum(term in str(record.get(key)) for term, record in terms)

@@ -21,8 +21,11 @@ class Confidence(NamedTuple):
 
 def bootstrap(systems: Sequence[Counts]) -> list[Confidence]:
     """For one metric's counts on each system. The first is the baseline."""
-    resamples = min(_RESAMPLES, max(100, _MAX_DRAWN_LINES // len(systems[0].lines)))
-    named: list[Any] = [(str(index), counts.lines) for index, counts in enumerate(systems)]
+    rows = list(zip(*(counts.lines for counts in systems)))
+    if systems[0].is_share:  # a resample of lines without terms would have no score
+        rows = [row for row in rows if any(total for _, total in row)]
+    resamples = min(_RESAMPLES, max(100, _MAX_DRAWN_LINES // len(rows)))
+    named: list[Any] = [(str(index), lines) for index, lines in enumerate(zip(*rows))]
     _, table = PairedTest(named, {"": _Counted(systems[0])}, None, "bs", resamples)()
     results: list[Any] = table[""]
     for result in results[1:]:

@@ -72,7 +72,7 @@ def sentence_rows(system: Evaluation) -> list[dict[str, Any]]:
         row: dict[str, Any] = {"line": index + 1}
         for name, counts in system.counts.items():
             sums = counts.lines[index]
-            row[name] = counts.formula(sums) if counts.signature or sums[1] else None
+            row[name] = None if counts.is_share and not sums[1] else counts.formula(sums)
         row["bleu"] = bleu_details(system.counts["bleu"].lines[index], sentence=True).score
         if system.against.owed:
             missed = " | ".join(term.entry for term in line.missed)

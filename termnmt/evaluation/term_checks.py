@@ -12,7 +12,7 @@ from termnmt.text.words import Span
 
 
 class CheckedLine(NamedTuple):
-    text: str  # unsegmented if it owes anything; the spans index it
+    text: str  # unsegmented; the spans index it
     terms: Sequence[tuple[Requirement, Span | None]] = ()
     forbidden: Sequence[Span] = ()
 
@@ -26,9 +26,9 @@ class CheckedLine(NamedTuple):
 
 
 def check_line(text: str, owed: Sequence[Requirement], language: str, inflect: bool) -> CheckedLine:
+    text = unsegmented(text, language)
     if not owed:
         return CheckedLine(text)
-    text = unsegmented(text, language)
     spans = locate(text, owed, language if inflect else None)
     terms = [(term, span) for term, span in zip(owed, spans) if term.is_term]
     return CheckedLine(text, terms, find_forbidden(text, owed))
