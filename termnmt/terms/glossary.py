@@ -1,5 +1,6 @@
 """A glossary, and what it makes each line owe."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from termnmt.terms.formats import entries_from_mapping, read_glossary, write_glo
 from termnmt.terms.matcher import Matcher, Matches
 from termnmt.terms.requirement import Requirement
 from termnmt.text.languages import Langs, language_of_text
+from termnmt.text.words import TOKEN
 
 TermMapping = Mapping[str, Any]
 
@@ -26,6 +28,7 @@ class Glossary:
         self.entries = _merged(entries_from_mapping(entries) if isinstance(entries, Mapping) else entries)
         self.ignore_case, self.lemmas = ignore_case, lemmas
         self.untranslated = 0  # rows of its files that were skipped for having no target
+        self._langs: Langs | None = None  # for matching that is not told them
         self._matchers: dict[Langs, Matcher] = {}
 
     @classmethod
@@ -40,9 +43,10 @@ class Glossary:
     ) -> "Glossary":
         """Read one or more files. Where two have the same source, the later file wins."""
         glossary = cls(ignore_case=ignore_case, lemmas=lemmas)
+        glossary._langs = Langs.parse(langs) if langs else None
         for path in paths:
-            file = read_glossary(path, Langs.parse(langs) if langs else None, columns, encoding)
-            glossary.entries |= _merged(file.entries)
+            file = read_glossary(path, glossary._langs, columns, encoding)
+            glossary.entries |= _merged(file.entries, path)
             glossary.untranslated += file.untranslated
         return glossary
 
@@ -51,7 +55,9 @@ class Glossary:
 
     def with_entries(self, entries: Iterable[Entry]) -> "Glossary":
         """Other entries under the same matching rules."""
-        return Glossary(entries, ignore_case=self.ignore_case, lemmas=self.lemmas)
+        glossary = Glossary(entries, ignore_case=self.ignore_case, lemmas=self.lemmas)
+        glossary._langs = self._langs
+        return glossary
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -66,7 +72,10 @@ class Glossary:
         return Langs(source or "en", language_of_text([t for entry in sample for t in entry.targets]) or "en")
 
     def matcher(self, langs: str | Langs | None = None) -> Matcher:
-        pair = Langs.parse(langs) if langs else next(iter(self._matchers), None) or self.guess_langs()
+        if langs:
+            pair = Langs.parse(langs)
+        else:
+            pair = self._langs = self._langs or self.guess_langs()
         if pair not in self._matchers:
             self._matchers[pair] = Matcher(list(self), pair, ignore_case=self.ignore_case, lemmas=self.lemmas)
         return self._matchers[pair]
@@ -81,8 +90,11 @@ Terms = Glossary | TermMapping | Sequence[TermMapping | None] | None
 
 
 def match_lines(lines: Sequence[str], terms: Terms, langs: Langs) -> Iterator[Matches]:
-    if isinstance(lines, str):
-        raise TermnmtError("pass a list of lines, not one string")
+    if isinstance(lines, str | Iterator):
+        raise TermnmtError("pass a list of lines, not one string, an open file or a generator")
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise TermnmtError(f"line {number} is {type(line).__name__}, not text")
     if terms is None or isinstance(terms, Glossary | Mapping):
         return map(as_glossary(terms).matcher(langs).match, lines)
     if not isinstance(terms, list | tuple):
@@ -100,36 +112,62 @@ def match_own_terms(
     line: str, own: TermMapping, langs: Langs, shared: Callable[[str], Matches] | None = None
 ) -> Matches:
     """The line's `own` terms, owed whether or not they are found, and those of `shared` that fit between."""
-    entries = list(Glossary(own))
-    matcher = Matcher(entries, langs, ignore_case=True, segment_words=False)
-    found = matcher.match(line).requirements
-    seen = {requirement.entry for requirement in found}
-    taken = [requirement.span for requirement in found if requirement.span]
+    entries = list(Glossary(entries_from_mapping(own)))
+    found = Matcher(entries, langs, segment_words=False).match(line).requirements
+    if unseen := _unseen(entries, found):  # as they are owed anyway, any likely place is better than none
+        loose = Matcher(unseen, langs, ignore_case=True, any_inflection=True, segment_words=False)
+        found = _with_terms_between(found, loose.match(line).requirements)
+        unseen = _unseen(unseen, found)
     others = shared(line) if shared else Matches([])
-    for other in others.requirements:
-        if other.kind == "term" and not any(other.overlaps(span) for span in taken):
-            found.append(other)
-    found.sort(key=lambda requirement: requirement.start or 0)
+    found = _with_terms_between(found, others.requirements)
     found += [
-        Requirement(e.source, None, None, e.targets, e.forbidden, soft=e.soft, entry=e.source)
-        for e in entries
-        if e.source not in seen
+        Requirement(e.source, None, None, e.targets, e.forbidden, soft=e.soft, entry=e.source) for e in unseen
     ]
     return Matches(found, others.near_misses)
 
 
-def _merged(entries: Iterable[Entry]) -> dict[str, Entry]:
+def _unseen(entries: list[Entry], found: list[Requirement]) -> list[Entry]:
+    seen = {requirement.entry for requirement in found}
+    return [entry for entry in entries if entry.source not in seen]
+
+
+def _with_terms_between(found: list[Requirement], others: list[Requirement]) -> list[Requirement]:
+    """`found`, and the terms of `others` that overlap none of its terms. They may hold its protected text."""
+
+    def places(requirements: Iterable[Requirement]) -> set[int]:
+        return {place for r in requirements if r.is_term and r.span for place in range(*r.span)}
+
+    taken = places(found)
+    added = [r for r in others if r.kind == "term" and taken.isdisjoint(range(r.start or 0, r.end or 0))]
+    taken = places(added)
+    kept = [r for r in found if r.kind == "term" or r.start not in taken]
+    return sorted(kept + added, key=lambda requirement: requirement.start or 0)
+
+
+def _merged(entries: Iterable[Entry], path: StrPath | None = None) -> dict[str, Entry]:
     merged: dict[str, Entry] = {}
+    repeats: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        if not all(map(str.isprintable, entry.targets)):  # a line break would shift every later line
-            entry = entry._replace(targets=tuple(" ".join(target.splitlines()) for target in entry.targets))
-        if not (entry.source.strip(" \t\r\n\u200b\ufeff") and all(entry.targets) and all(entry.forbidden)):
-            raise TermnmtError(f"the glossary entry {entry.source!r} has an empty term")
-        if earlier := merged.get(entry.source):
-            entry = earlier._replace(
-                targets=tuple(dict.fromkeys(earlier.targets + entry.targets)),
-                forbidden=tuple(dict.fromkeys(earlier.forbidden + entry.forbidden)),
-                soft=earlier.soft and entry.soft,
-            )
-        merged[entry.source] = entry
+        for text in (entry.source, *entry.targets, *entry.forbidden):
+            if not (text.isprintable() and text.strip()):
+                entry = _on_one_line(entry, path)
+                break
+        if entry.source in merged:
+            repeats[entry.source].append(entry)
+        else:
+            merged[entry.source] = entry
+    for source, later in repeats.items():
+        rows = [merged[source], *later]
+        merged[source] = rows[0]._replace(
+            targets=tuple(dict.fromkeys(target for row in rows for target in row.targets)),
+            forbidden=tuple(dict.fromkeys(banned for row in rows for banned in row.forbidden)),
+            soft=all(row.soft for row in rows),
+        )
     return merged
+
+
+def _on_one_line(entry: Entry, path: StrPath | None) -> Entry:
+    """A line break in a target would shift every later line of the output."""
+    if not all(map(TOKEN.search, (entry.source, *entry.targets, *entry.forbidden))):
+        raise TermnmtError(f"the glossary entry {entry.source!r} has an empty term", path, entry.line)
+    return entry._replace(targets=tuple(" ".join(target.splitlines()).strip() for target in entry.targets))

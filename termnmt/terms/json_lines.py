@@ -32,13 +32,14 @@ def match_json_lines(
             text = next((record[key] for key in text_keys if key in record), None)
             if not isinstance(text, str):
                 raise TermnmtError(f"expected the text under one of {', '.join(text_keys)}")
-            own = record.get(terms_key or "terms")
-            tables = [key for key, value in record.items() if isinstance(value, dict)]
-            if own is None and tables and terms_key not in record:
+            key = terms_key or "terms"
+            tables = [field for field, value in record.items() if isinstance(value, dict)]
+            if key not in record and tables:
                 raise TermnmtError(f"say with --terms-key which holds the terms: {', '.join(tables)}")
-            if not isinstance(own, dict | None):
+            own = record.get(key) or {}
+            if not isinstance(own, dict):
                 raise TermnmtError('expected terms such as {"face mask": "口罩"}')
-            return text, match_own_terms(text, own or {}, langs, shared)
+            return text, match_own_terms(text, own, langs, shared)
         except (msgspec.DecodeError, RecursionError, TermnmtError) as error:
             raise TermnmtError(str(error), name, number) from None
 

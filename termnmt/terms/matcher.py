@@ -1,12 +1,15 @@
 """Finds glossary terms in a line: whole words, longest first, with offsets into the untouched line.
 
-Terms and lines are reduced to a key of folded, lemmatised tokens between spaces, so the Aho-Corasick
-automaton reports whole words only. Each hit is then checked for case, spacing and inflection.
+Each token is folded to its root, and each root that the glossary uses has a code of three characters. The
+Aho-Corasick automaton runs over these codes, so it reports whole words only, and it stays small. Each hit is
+then checked for case, spacing and inflection.
 """
 
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import ahocorasick
@@ -14,16 +17,21 @@ import ahocorasick
 from termnmt.terms.entry import Entry
 from termnmt.terms.protected import unbreakable
 from termnmt.terms.requirement import Requirement
-from termnmt.text.languages import Langs, base_language
-from termnmt.text.lemmas import lemma
-from termnmt.text.words import TOKEN, WordSplitter, is_touching_char
+from termnmt.text.languages import Langs, base_language, uses_spaces
+from termnmt.text.lemmas import is_english_name, is_plural, lemma, plural_stem
+from termnmt.text.numbers import indivisible
+from termnmt.text.words import LAYOUT, TOKEN, WordSplitter, is_touching_char, is_word_char, tokens
 
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("‘’‚ʼ′", "'") | dict.fromkeys("“”„«»", '"') | dict.fromkeys("‐‑‒–−", "-") | {"\xad": ""}
 )
+_CONTRACTION = re.compile(r"(?<=\w['’])(?:s|d|m|ll|re|ve)\b", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_HAN_PAIR = re.compile("[\u3400-\u9fff]{2}")
+_UNKNOWN = "???"  # the code of a root that no entry has
 
 # How well an entry fits the text, best first.
-_EXACT, _OTHER_CASE, _INFLECTED, _INFLECTED_OTHER_CASE, _WRONG_CASE, _NO_FIT = range(6)
+_IDENTICAL, _SAME_CASE, _OTHER_CASE, _INFLECTED, _INFLECTED_OTHER_CASE, _WRONG_CASE, _NO_FIT = range(7)
 
 
 class Matches(NamedTuple):
@@ -31,13 +39,14 @@ class Matches(NamedTuple):
     near_misses: int = 0  # places that only case kept from matching
 
 
-@lru_cache(maxsize=1 << 16)
 def _plain(token: str) -> str:
     """Without differences of width, composition or typography."""
     return token if token.isascii() else unicodedata.normalize("NFKC", token).translate(_LOOKALIKES)
 
 
 class Matcher:
+    """In English only plurals count as inflected forms, unless `any_inflection` is set."""
+
     def __init__(
         self,
         entries: Sequence[Entry],
@@ -45,112 +54,176 @@ class Matcher:
         *,
         ignore_case: bool = False,
         lemmas: bool = True,
+        any_inflection: bool = False,
         segment_words: bool = True,
     ) -> None:
-        self._langs, self._ignore_case, self._lemmas = langs, ignore_case, lemmas
-        self._entries = entries
-        self._root = lru_cache(maxsize=1 << 18)(self._find_root)
+        self._entries, self._langs, self._ignore_case = entries, langs, ignore_case
+        self._lemmas = lemmas
+        self._plurals_only = base_language(langs.source) == "en" and not any_inflection
+        self._segment_words = segment_words and base_language(langs.source) != "ja"
+        self._codes: dict[str, str] = {}  # by root
+        self._code = lru_cache(maxsize=1 << 17)(lambda token: self._codes.get(self._root(token), _UNKNOWN))
+        self._best = lru_cache(maxsize=1 << 17)(self._find_best)
         self._automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
         self._same_key: dict[int, list[int]] = {}  # only for keys that several entries share
         self._sizes: list[int] = []  # each entry's tokens
+        code = cache(self._add_code)
         for index, entry in enumerate(entries):
-            tokens = TOKEN.findall(entry.source)
-            self._sizes.append(len(tokens))
-            key = self._key(tokens)
+            key = "".join(map(code, tokens(entry.source)))
+            self._sizes.append(len(key) // 3)
             first = self._automaton.get(key, index)
             if first == index:
                 self._automaton.add_word(key, index)
             else:
                 self._same_key.setdefault(first, [first]).append(index)
         self._automaton.make_automaton()
-        self._splitter = None
-        if segment_words and entries and base_language(langs.source) == "zh":
-            self._splitter = WordSplitter(langs.source, (entry.source for entry in entries))
 
     def match(self, line: str) -> Matches:
         blocks = unbreakable(line, self._langs)
-        hits = sorted(self._hits(line), key=lambda hit: (hit[0] - hit[1], hit[0])) if self._entries else []
+        hits = self._hits(line) if self._codes else []
+        if not hits:
+            return Matches(sorted(blocks, key=_start))
+        inside = self._inside_units(line, blocks)
+        shouting = line.isupper() and " " in line
         found, near_misses = [], 0
-        taken = bytearray(len(line))
-        for start, end, fit, entry in hits:
-            if taken.find(1, start, end) >= 0:
-                continue
-            if blocks and any(b.overlaps((start, end)) and b.source not in line[start:end] for b in blocks):
-                continue
-            if fit == _WRONG_CASE:
-                near_misses += 1
+        taken, missed = bytearray(len(line)), bytearray(len(line))
+        for _, start, end, first in hits:
+            if taken.find(1, start, end) >= 0 or start in inside or end in inside:
                 continue
             text = line[start:end]
-            targets = tuple(text if target == entry.source else target for target in entry.targets)
+            fit, entry, targets = self._best(first, text, shouting)
+            if fit == _NO_FIT or (start and line[start - 1] != " " and _starts_mid_word(line, start)):
+                continue
+            if fit == _WRONG_CASE:
+                if missed.find(1, start, end) < 0:
+                    missed[start:end] = b"\1" * (end - start)
+                    near_misses += 1
+                continue
             found.append(
                 Requirement(text, start, end, targets, entry.forbidden, "term", entry.soft, entry.source)
             )
             if targets:  # an entry that only forbids leaves room for the terms inside it
                 taken[start:end] = b"\1" * (end - start)
         found += [block for block in blocks if not taken[block.start or 0]]
-        return Matches(sorted(found, key=lambda requirement: requirement.start or 0), near_misses)
+        return Matches(sorted(found, key=_start), near_misses)
 
-    def _hits(self, line: str) -> Iterator[tuple[int, int, int, Entry]]:
-        """(start, end, fit, entry) for each span, with the entry that fits it best."""
-        tokens = TOKEN.findall(line)
-        key = self._key(tokens)
-        hits = list(self._automaton.iter(key))
-        if not hits:
-            return
-        starts, position = [], 0
-        for token in tokens:
-            starts.append(position := line.find(token, position))
-            position += len(token)
-        edges = {edge for span in self._splitter.spans(line) for edge in span} if self._splitter else None
-        last, position = -1, 0
-        for key_end, index in hits:
-            last += key.count(" ", position, key_end)
-            position = key_end
-            start, end = starts[last + 1 - self._sizes[index]], starts[last] + len(tokens[last])
-            if edges is not None and not (start in edges and end in edges):
-                continue
-            fit, index = min((self._fit(i, line[start:end]), i) for i in self._same_key.get(index, (index,)))
-            if fit != _NO_FIT:
-                yield start, end, fit, self._entries[index]
+    def _hits(self, line: str) -> list[tuple[int, int, int, int]]:
+        """(minus the length, start, end, first entry with that key), longest first and then leftmost."""
+        words = tokens(line)
+        keys = list(self._automaton.iter("".join(map(self._code, words))))
+        if not keys:
+            return []
+        ends, end = [], 0
+        for word in words[: keys[-1][0] // 3 + 1]:
+            ends.append(end := line.find(word, end) + len(word))
+        hits = []
+        for key_end, index in keys:
+            last = key_end // 3
+            first = last + 1 - self._sizes[index]
+            start = ends[first] - len(words[first])
+            hits.append((start - ends[last], start, ends[last], index))
+        return sorted(hits)
 
-    def _key(self, tokens: list[str]) -> str:
-        return f" {' '.join(map(self._root, tokens))} "
+    def _inside_units(self, line: str, blocks: list[Requirement]) -> set[int]:
+        """Where no term starts or ends: inside protected text, a number, a code or a Chinese word."""
+        spans = [block.span for block in blocks if block.span]
+        if _DIGIT.search(line):
+            spans += indivisible(line)
+        inside = {place for start, end in spans for place in range(start + 1, end)}
+        if self._segment_words and not line.isascii() and _HAN_PAIR.search(line) and self._splitter:
+            places = (place for start, end in self._splitter.spans(line) for place in range(start + 1, end))
+            inside.update(place for place in places if _HAN_PAIR.match(line, place - 1))
+        return inside
 
-    def _find_root(self, token: str) -> str:
-        """The same for a word and its inflections, also where the word is itself one: meetings, meeting."""
+    @cached_property
+    def _splitter(self) -> WordSplitter | None:
+        """None if no entry is Chinese. That is judged by script, since the languages may be a guess."""
+        terms = [
+            e.source for e in self._entries if not e.source.isascii() and any(map(is_touching_char, e.source))
+        ]
+        return WordSplitter("zh", terms) if terms else None
+
+    def _add_code(self, token: str) -> str:
+        # Each place has its own range, which aligns hits with tokens, and is narrow, as the automaton
+        # searches a node's children one by one.
+        number = len(self._codes)
+        code = f"{128 + number % 64:c}{192 + number // 64 % 64:c}{256 + number // 4096:c}"
+        return self._codes.setdefault(self._root(token), code)
+
+    def _root(self, token: str) -> str:
+        """The same for a word and its inflections."""
         root = _plain(token).lower()
-        for _ in range(3 * self._lemmas):
+        if self._lemmas and self._plurals_only:
+            return plural_stem(root.casefold())
+        for _ in range(3 * self._lemmas):  # a lemma may itself be inflected: meetings, meeting, meet
             root = lemma(root, self._langs.source).lower()
-        return root.casefold().replace(" ", "")
+        return root.casefold()
 
-    def _fit(self, index: int, text: str) -> int:
-        term = self._entries[index].source
+    def _is_inflection(self, form: str, word: str) -> bool:
+        if not self._plurals_only:
+            return lemma(form.lower(), self._langs.source).casefold() == word.casefold()
+        return is_plural(form.lower(), word.lower()) and not (word.istitle() and is_english_name(form))
+
+    def _find_best(self, first: int, text: str, shouting: bool) -> tuple[int, Entry, tuple[str, ...]]:
+        """The fit, entry and targets for `text`. Of entries that fit equally well, the later wins."""
+        entries = [self._entries[index] for index in self._same_key.get(first, (first,))]
+        fit, place = min((self._fit(e.source, text, shouting), -place) for place, e in enumerate(entries))
+        entry = entries[-place]
+        if entry.source not in entry.targets:
+            return fit, entry, entry.targets
+        # Not to be translated: copied as written, but for a plural ending that Chinese has no use for.
+        if fit in (_INFLECTED, _INFLECTED_OTHER_CASE) and not uses_spaces(self._langs.target):
+            text = _uninflected(text, entry.source)
+        return fit, entry, tuple(dict.fromkeys(text if t == entry.source else t for t in entry.targets))
+
+    def _fit(self, term: str, text: str, shouting: bool) -> int:
+        """`shouting` says that the whole line is in capitals."""
         if term == text:
-            return _EXACT
-        if _spacing(term) != _spacing(text):
+            return _IDENTICAL
+        if not (term.isalnum() and text.isalnum()) and (
+            LAYOUT.search(text) or _spacing(term) != _spacing(text)
+        ):
             return _NO_FIT
-        pairs = [(_plain(a), _plain(b)) for a, b in zip(TOKEN.findall(term), TOKEN.findall(text))]
+        pairs = [(_plain(word), _plain(form)) for word, form in zip(tokens(term), tokens(text))]
         inflected = False
         for place, (word, form) in enumerate(pairs):
             if word.casefold() != form.casefold():
-                # A word in capitals amid lower-case text is an acronym: AIDS is not the plural of aid.
-                base = lemma(form.lower(), self._langs.source)
-                if base.casefold() != word.casefold() or (form.isupper() and len(pairs) == 1):
+                # AIDS is not the plural of aid, nor HTTPS of HTTP.
+                is_acronym = form.isupper() and (word.isupper() or not (shouting or len(pairs) > 1))
+                if is_acronym or not self._is_inflection(form, word):
                     return _NO_FIT
                 inflected = True
-                pairs[place] = word, word if form[0].isupper() == word[0].isupper() else form
+                pairs[place] = word, _uninflected(form, word)
         if all(word == form for word, form in pairs):
-            return _INFLECTED if inflected else _EXACT
+            return _INFLECTED if inflected else _SAME_CASE
         if self._ignore_case or _case_fits(term, pairs):
             return _INFLECTED_OTHER_CASE if inflected else _OTHER_CASE
         return _WRONG_CASE
 
 
+def _start(requirement: Requirement) -> int:
+    return requirement.start or 0
+
+
+def _starts_mid_word(line: str, start: int) -> bool:
+    """As do the "re" of "we're" and the ".NET" of "ASP.NET"."""
+    return is_word_char(line[start - 1]) if line[start] == "." else bool(_CONTRACTION.match(line, start))
+
+
+def _uninflected(form: str, word: str) -> str:
+    """`word` in the case of its inflected `form`."""
+    shared = next((n for n, (a, b) in enumerate(zip(form, word)) if a.lower() != b.lower()), len(word))
+    return form[:shared] + (word[shared:].upper() if form.isupper() else word[shared:])
+
+
 def _case_fits(term: str, pairs: list[tuple[str, str]]) -> bool:
     """Whether the text's case is one that the term allows; `pairs` are their tokens."""
     words = term.split()
-    if len(words) == 1:  # Bill is not bill, and US is not us
-        return all(word in (form, word.lower()) or form.isupper() for word, form in pairs)
+    if len(words) == 1:  # Bill is not bill and US is not Us, but a long acronym gets written as a name: Covid
+        return all(
+            word in (form, word.lower()) or form.isupper() or (len(word) > 4 and form.istitle())
+            for word, form in pairs
+        )
     if not any(word.islower() for word in words):
         return True
     return all(form.isupper() for word, form in pairs if word.isupper())  # vitamin A is not vitamin a
@@ -158,8 +231,7 @@ def _case_fits(term: str, pairs: list[tuple[str, str]]) -> bool:
 
 def _spacing(text: str) -> list[bool]:
     """Which tokens have a space between them, where a space matters: ".NET" is not ". NET"."""
-    tokens = list(TOKEN.finditer(text))
     return [
         left.end() < right.start() and not (is_touching_char(left[0]) or is_touching_char(right[0]))
-        for left, right in zip(tokens, tokens[1:])
+        for left, right in pairwise(TOKEN.finditer(text))
     ]

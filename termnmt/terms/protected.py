@@ -7,17 +7,23 @@ from termnmt.terms.requirement import Requirement
 from termnmt.text.languages import Langs
 from termnmt.text.numbers import numbers_for
 
-_URL_CHAR = r"[^\s<>\"“”‘’()\[\]\u3000-\u9fff\uff00-\uffef]"
+_URL_CHAR = r"[^\s<>\"“”‘’«»—…`()\[\]\u3000-\u9fff\uff00-\uffef]"
+_NAME = r"A-Za-z\d\xc0-\u024f"
+_DOMAIN = r"\.(?:com|org|net|edu|gov|int|io)(?![A-Za-z\d-])"
 _VERBATIM = re.compile(
-    rf"""(?<![A-Za-z])(?:(?:https?|ftp)://|www\.)(?:{_URL_CHAR}|\({_URL_CHAR}*\))+(?<![.,;:!?'])
-      | (?<![A-Za-z\d._%+-])[A-Za-z\d._%+-]+@[A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+
-      | \{{\{{[^{{}}]{{1,100}}\}}\}}
+    rf"""(?<![{_NAME}._%+-])[{_NAME}._%+-]++(?:'[{_NAME}.]++)?@[{_NAME}-]+(?:\.[{_NAME}-]+)+
+      | (?<![A-Za-z])(?i:[a-z][a-z\d]{{1,9}}://|www\.)(?:{_URL_CHAR}|\({_URL_CHAR}*\))+(?<![.,;:!?'*])
+      | (?<![{_NAME}.-])[{_NAME}-]++(?:\.[{_NAME}-]++)*{_DOMAIN}(?:\.[a-z]{{2}}\b)?
+        (?:/{_URL_CHAR}*(?<![.,;:!?'*]))?
+      | \{{\{{[^{{}}\t\r\n]{{1,100}}\}}\}}
       | \$?\{{[\w.]*(?:[:!][^{{}}\s]{{1,20}})?\}}
-      | (?<!\d)%(?:\d\$|\(\w+\))?[-+0\#]?\d{{0,3}}(?:\.\d+)?l{{0,2}}[sdifux@](?![A-Za-z])
+      | (?<!\d)%(?:\d\$|\(\w+\))?[-+0\#]?\d{{0,3}}(?:\.\d+)?l{{0,2}}
+        (?:[sd](?![A-Za-z]{{3}})|[ifux@](?![A-Za-z]))
+      | (?<![\d.,])\d++%[sd](?![A-Za-z'’])  # a field after digits, or a percentage: safe either way
     """,
     re.VERBOSE,
 )
-_MAY_BE_VERBATIM = re.compile(r"[@{%]|://|www\.")
+_MAY_BE_VERBATIM = re.compile(r"[@{%]|://|\.[A-Za-z\d]")
 _DIGIT = re.compile(r"\d")
 
 

@@ -1,11 +1,17 @@
 """The last resort, for a line that the search could not make right."""
 
-from collections.abc import Sequence
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import find_forbidden, locate
 from termnmt.text.languages import uses_spaces
+from termnmt.text.numbers import indivisible
 from termnmt.text.words import TOKEN, Span, join_apart, word_splitter
+
+_JOINER = re.compile(r"(?<=\w)[-'’](?=\w)")
 
 
 def repair(
@@ -17,41 +23,72 @@ def repair(
 ) -> tuple[str, set[int]]:
     """`text` without forbidden renderings and with every hard requirement met, and which were inserted."""
     inserted: set[int] = set()
-    # Each insertion meets one requirement for good, as it never touches the span of another.
-    for _ in range(2 * len(requirements) + 1):
-        text = _without_forbidden(text, requirements, inflect)
+    text = _without_forbidden(text, requirements, inflect)
+    # One round is enough, as no step touches a span that is held, unless `locate` gives up on a tangle.
+    for _ in requirements:
         spans = locate(text, requirements, inflect)
         missing = [i for i, r in enumerate(requirements) if r.targets and not r.soft and not spans[i]]
         if not missing:
             break
-        requirement = requirements[missing[0]]
-        share = 1 if requirement.start is None else requirement.start / source_length
-        place = _boundary_near(share * len(text), text, [span for span in spans if span], language)
-        left, right = text[:place], text[place:]
-        if uses_spaces(language):
-            left += " " * bool(left[-1:].strip())
-            right = " " * right[:1].isalnum() + right
-        text = join_apart(join_apart(left, requirement.targets[0]), right)
-        inserted.add(missing[0])
+        places = _boundaries(text, filter(None, spans), language)
+        insertions = []
+        for index in missing:
+            start = requirements[index].start
+            share = 1 if start is None else start / max(source_length, 1)
+            insertions.append((_nearest(places, share * len(text)), index))
+        for place, index in sorted(insertions, reverse=True):
+            text = _with_inserted(text, place, requirements[index].targets[0], language)
+        text = _without_forbidden(text, requirements, inflect)
+        inserted.update(missing)
     return text, inserted
 
 
+def _boundaries(text: str, terms: Iterable[Span], language: str) -> list[int]:
+    """The starts of words and the end of the last, outside `terms`; failing those, the end of the indent."""
+    words = [span for span in word_splitter(language).spans(text) if text[span[0]].isalnum()]
+    places = {start for start, _ in words} | {end for _, end in words[-1:]}
+    whole = [*terms, *(found.span() for found in TOKEN.finditer(text)), *indivisible(text)]
+    places -= {place for start, end in whole for place in range(start + 1, end)}
+    if uses_spaces(language):  # not inside "it's" or "e-mail"
+        places -= {found.end() for found in _JOINER.finditer(text)}
+    return sorted(places) or [len(text) - len(text.lstrip())]
+
+
+def _nearest(places: list[int], position: float) -> int:
+    after = bisect_left(places, position)
+    return min(places[max(after - 1, 0) : after + 1], key=lambda place: abs(place - position))
+
+
+def _with_inserted(text: str, place: int, target: str, language: str) -> str:
+    left, right = text[:place], text[place:]
+    if uses_spaces(language):
+        starts_word = right[:1].isalnum()
+        left += " " * (bool(left[-1:].strip()) and not starts_word)
+        right = " " * starts_word + right
+    return join_apart(join_apart(left, target), right)
+
+
 def _without_forbidden(text: str, requirements: Sequence[Requirement], inflect: str | None) -> str:
+    """Each pass drops text or widens a gap that a ban spans, so it ends."""
     while found := find_forbidden(text, requirements):
-        start, end = found[0]
-        edges = [edge for span in locate(text, requirements, inflect) if span for edge in span]
-        inside = [edge for edge in edges if start < edge < end]
-        if inside:  # it runs into a term, so it is broken up instead of cut out
-            text = f"{text[: inside[0]]} {text[inside[0] :]}"
-        else:
-            text = text[:start] + text[end:].removeprefix(" " * (text[start - 1 : start] in ("", " ")))
+        spans = list(filter(None, locate(text, requirements, inflect)))
+        edges = {edge for span in spans for edge in span}
+        held = {place for span in spans for place in range(*span)}
+        done = len(text) + 1
+        for start, end in reversed(found):
+            if end >= done:  # it touches the last change, so the next pass looks again
+                continue
+            done = start
+            inner = sorted(edges.intersection(range(start + 1, end)))
+            parts = pairwise([start, *inner, end])
+            loose = [(a, b) for a, b in parts if not inner or (a not in held and text[a:b].strip())]
+            # A term that the ban runs into stays; two that spell it together are moved apart.
+            text = _without(text, *loose[0]) if loose else f"{text[: inner[0]]} {text[inner[0] :]}"
     return text
 
 
-def _boundary_near(position: float, text: str, terms: list[Span], language: str) -> int:
-    """A word's start, or the last word's end, outside `terms`."""
-    words = [span for span in word_splitter(language).spans(text) if text[span[0]].isalnum()]
-    places = [start for start, _ in words] + [end for _, end in words[-1:]]
-    tokens = [token.span() for token in TOKEN.finditer(text)]
-    free = [place for place in places if not any(start < place < end for start, end in terms + tokens)]
-    return min(free, key=lambda place: abs(place - position), default=0)
+def _without(text: str, start: int, end: int) -> str:
+    left, right = text[:start], text[end:]
+    if not left[-1:].strip() and right[:1] == " ":
+        return left + right[1:]
+    return join_apart(left.removesuffix(" ") if right[:1] in ".,;:!?" else left, right)

@@ -12,6 +12,8 @@ from termnmt.errors import StrPath, TermnmtError
 _UNSPACED = {"zh", "ja", "th", "lo", "km", "my", "yue"}
 _CODE = r"[a-zA-Z]{2,3}(?:_[a-zA-Z0-9]{2,4})*"
 _SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
+_CODE_IN_NAME = regex.compile(r"(?:^|[._])([a-z]{2})(?:[-_][A-Z][A-Za-z]+)?(?=\.|$)")
+_WORDS_IN_NAMES = {"am", "an", "as", "be", "id", "is", "my", "no", "or", "so", "to"}  # as in data_to.txt
 _ENGLISH_WORDS = {"the", "and", "of", "you", "that", "is", "it", "with", "this", "to", "he", "what", "are"}
 
 
@@ -45,8 +47,11 @@ def uses_spaces(language: str) -> bool:
 
 def language_of_file(path: StrPath) -> str | None:
     """The language that a name such as `train.de` or `dev_zh.txt` states."""
-    parts = regex.split(r"[._]", Path(path).name)[1:]
-    return next((part for part in reversed(parts) if len(part) == 2 and babel.localedata.exists(part)), None)
+    for found in reversed(list(_CODE_IN_NAME.finditer(Path(path).name))):
+        code, is_suffix = found[1], found[0].startswith(".")
+        if babel.localedata.exists(code) and (is_suffix or code not in _WORDS_IN_NAMES):
+            return code
+    return None
 
 
 def language_of_text(lines: Sequence[str]) -> str | None:
@@ -57,10 +62,13 @@ def language_of_text(lines: Sequence[str]) -> str | None:
         if len(regex.findall(script, text)) > 0.1 * letters:
             return language
     words = regex.findall(r"\p{L}+", text.lower())
-    return "en" if sum(word in _ENGLISH_WORDS for word in words) > 0.08 * len(words) else None
+    common = [word for word in words if word in _ENGLISH_WORDS]
+    # Dutch has "is" and "of" too, and Polish "to".
+    is_english = len(common) > 0.08 * len(words) and sum(len(word) > 2 for word in common) > 0.2 * len(common)
+    return "en" if is_english else None
 
 
 def infer_language(lines: Sequence[str], paths: Iterable[StrPath | None] = ()) -> str | None:
-    """From a file's name, or else from its text."""
+    """From the text, or else from a file's name: `train.tr` may be short for "translation"."""
     named = (language_of_file(path) for path in paths if path)
-    return next(filter(None, named), None) or language_of_text(lines)
+    return language_of_text(lines) or next(filter(None, named), None)

@@ -1,19 +1,20 @@
 """Cutting a line into pieces that a model can translate, and joining their translations."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, product
 
+import regex
 import sentencex
 
 from termnmt.text.languages import base_language, uses_spaces
-from termnmt.text.words import Span, join_apart
+from termnmt.text.words import LAYOUT, Span, join_apart
 
 # Where an overlong sentence is cut, best first.
 _CUTS = [
-    re.compile(pattern)
-    for pattern in (r"[;:]\s|[；：]|\s--?\s|[—–]\s|(?<=\w)—", r",\s|[，、]", r"\s", r"(?s).")
+    regex.compile(pattern)
+    for pattern in (r"[;:]\s|[；：]|\s--?\s|[—–]\s|(?<=\w)—", r",\s|[，、]", r"\s", r"\X")
 ]
-_LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
+_WINDOW = 4000  # characters given to sentencex at once; its time grows with their square
 _CLAUSE_ENDS = dict(zip(",;:，；：", ",;:,;:"))
 _WIDE = str.maketrans(",;:", "，；：")
 _FULL_STOPS = (".", "。")
@@ -24,11 +25,7 @@ def split_line(
 ) -> list[Span]:
     """Sentences, and the clauses or words of one that `fits` refuses. Only white space lies between them."""
     blocked = {place for start, end in keep_whole for place in range(start + 1, end)}
-    cuts = {found.start() for found in _LAYOUT.finditer(line)}
-    position = 0
-    for sentence in sentencex.segment(base_language(language), line):
-        if (found := line.find(sentence, position)) >= 0:
-            cuts.add(position := found + len(sentence))
+    cuts = {found.start() for found in LAYOUT.finditer(line)} | set(_sentence_ends(line, language))
 
     def parts(start: int, end: int) -> Iterator[Span]:
         text = line[start:end]
@@ -43,13 +40,23 @@ def split_line(
             yield from parts(cut, end)
 
     edges = [0, *sorted(cuts - blocked), len(line)]
-    return [span for start, end in zip(edges, edges[1:]) for span in parts(start, end)]
+    return [span for start, end in pairwise(edges) for span in parts(start, end)]
+
+
+def _sentence_ends(line: str, language: str) -> Iterator[int]:
+    line = line.encode(errors="replace").decode()  # sentencex refuses lone surrogates
+    start = 0
+    while start < len(line):
+        position, end = start, start + _WINDOW
+        for sentence in sentencex.segment(base_language(language), line[start:end])[:-1]:
+            if (found := line.find(sentence, position, end)) >= 0:
+                yield (position := found + len(sentence))
+        start = position if position > start and end < len(line) else end  # the last sentence may go on
 
 
 def _best_cut(line: str, start: int, end: int, blocked: set[int]) -> int | None:
     """The place nearest the middle, of the best kind that leaves no mere scrap on either side."""
-    margin = (end - start) // 6
-    for pattern in _CUTS:
+    for margin, pattern in product(((end - start) // 6, 0), _CUTS):
         places = {found.end() for found in pattern.finditer(line, start + margin, end - margin)}
         if places := places - blocked - {end}:
             return min(places, key=lambda place: (abs(2 * place - start - end), place))
@@ -64,7 +71,7 @@ def join_line(line: str, spans: Sequence[Span], texts: Sequence[str], language: 
     joined, position = "", 0
     for (start, end), text in zip(spans, texts):
         gap = line[position:start]
-        if position and not _LAYOUT.search(gap):
+        if position and not LAYOUT.search(gap):
             gap = (gap or " ") * spaced
         if end != spans[-1][1] and line[end - 1] in _CLAUSE_ENDS and text.endswith(_FULL_STOPS):
             mark = _CLAUSE_ENDS[line[end - 1]]  # the sentence goes on

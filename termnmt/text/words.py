@@ -1,5 +1,6 @@
 """What counts as a word, in scripts with and without spaces."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
@@ -19,12 +20,19 @@ _TOUCHING_CHAR = regex.compile(f"[{_TOUCHING}]")
 _IS_WORD_CHAR = regex.compile(_WORD_CHAR, regex.V1)
 
 # A token is a run of word characters, with the tail of "can't", "C++" or "C#", or any other character.
-_TAIL = r"(?:(?<=[nN])['’][tT]\b|(?:\+\+|#)(?!\w))?"
-TOKEN = regex.compile(rf"{_WORD_CHAR}+{_TAIL}|[^\s\u200b\ufeff]\p{{M}}*", regex.V1)
+_TAIL = rf"(?:(?<=[nN])['’][tT]\b|[+＋]{{2}}(?![A-Za-z])|[#＃](?!{_WORD_CHAR}))?"
+TOKEN = regex.compile(rf"{_WORD_CHAR}+{_TAIL}|[^\s\x1c-\x1f\u200b\ufeff]\p{{M}}*", regex.V1)
+_ASCII_TOKEN = re.compile(r"\w+(?:(?<=[nN])'[tT]\b|\+\+(?![A-Za-z])|#(?!\w))?|\S")  # the same, but faster
+
+LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")  # white space that ends a cell or a line
 
 _WIDE = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff20]"
 _SPACE_BESIDE_WIDE = regex.compile(f" (?:(?={_WIDE})|(?<={_WIDE} ))")
 _SPACES = regex.compile(r"\s+")
+
+
+def tokens(text: str) -> list[str]:
+    return _ASCII_TOKEN.findall(text) if text.isascii() else TOKEN.findall(text)
 
 
 @cache
@@ -33,6 +41,7 @@ def is_word_char(char: str) -> bool:
     return _IS_WORD_CHAR.match(char) is not None
 
 
+@cache
 def is_touching_char(char: str) -> bool:
     return _TOUCHING_CHAR.match(char) is not None
 

@@ -1,0 +1,68 @@
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from termnmt.text.sentences import join_line, split_line
+
+
+def pieces(line, language="en", whole=(), most=1000):
+    return [line[a:b] for a, b in split_line(line, language, whole, lambda text: len(text) <= most)]
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "expected"),
+    [
+        ("  Dr. Smith paid $3.50. Really?  Yes ", {}, ["Dr. Smith paid $3.50.", "Really?", "Yes"]),
+        ("他说：“好。”我们走。", {"language": "zh"}, ["他说：“好。”", "我们走。"]),
+        ("one\ttwo\nthree", {}, ["one", "two", "three"]),
+        (" \t", {}, []),
+        ("Use Yahoo! Mail now. Go.", {"whole": [(4, 15)]}, ["Use Yahoo! Mail now.", "Go."]),
+        ("one two, three; four five six", {"most": 20}, ["one two, three;", "four five six"]),
+        ("a very long term indeed b", {"whole": [(2, 23)], "most": 5}, ["a", "very long term indeed", "b"]),
+        ("e\u0301" * 3, {"most": 3}, ["e\u0301"] * 3),
+        ("A \ud800. It is.", {}, ["A \ud800.", "It is."]),
+    ],
+)
+def test_split(line, options, expected):
+    assert pieces(line, **options) == expected
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from([*'aA.!?。,; \t\n"“”()好\xa0\u200b', ". The "]) | st.characters()).map("".join),
+    st.sampled_from(["en", "zh", "de", "xx"]),
+    st.tuples(st.integers(0, 8), st.integers(1, 8)),
+    st.integers(1, 30),
+)
+def test_nothing_is_lost_and_no_term_is_cut(line, language, place, most):
+    start, end = place[0], sum(place)
+    whole = [(start, end)] if len(line[start:end].strip()) == end - start else []
+    spans = split_line(line, language, whole, lambda text: len(text) <= most)
+    edges = [edge for span in spans for edge in span]
+    assert edges == sorted(edges)
+    assert "".join("".join(line[a:b] for a, b in spans).split()) == "".join(line.split())
+    assert not whole or any(a <= start and end <= b for a, b in spans)
+
+
+@pytest.mark.parametrize(
+    ("line", "spans", "texts", "language", "expected"),
+    [
+        ("  Hi. Go.\tNo ", [(2, 5), (6, 9), (10, 12)], ["嗨。", "走。", "不"], "zh", "  嗨。走。\t不 "),
+        ("嗨。走。", [(0, 2), (2, 4)], ["Hi.", "Go."], "en", "Hi. Go."),
+        ("Hi,\ngo.", [(0, 3), (4, 7)], ["嗨。", "走。"], "zh", "嗨，\n走。"),
+        ("ab cd", [(0, 2), (3, 5)], ["AB", "CD"], "zh", "AB CD"),
+        ("  ", [], [], "zh", "  "),
+    ],
+)
+def test_join(line, spans, texts, language, expected):
+    assert join_line(line, spans, texts, language) == expected
+
+
+@pytest.mark.parametrize(("sentence", "language"), [("你好。", "zh"), ("It is so. ", "en")])
+def test_long_lines(sentence, language):
+    count = 100_000 // len(sentence)
+    start = time.process_time()
+    assert pieces(sentence * count, language) == [sentence.strip()] * count
+    assert time.process_time() - start < 2
