@@ -19,11 +19,14 @@ Width = Annotated[int, msgspec.Meta(ge=1, le=64)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    def as_dict(self) -> dict[str, Any]:
+        return msgspec.to_builtins(self)
+
     def updated(self, **changes: Any) -> Self:
         """A checked copy. Changes that are None are left out."""
         given = {key: value for key, value in changes.items() if value is not None}
         try:
-            return msgspec.convert(msgspec.to_builtins(msgspec.to_builtins(self) | given), type(self))
+            return msgspec.convert(msgspec.to_builtins(self.as_dict() | given), type(self))
         except (msgspec.ValidationError, TypeError) as error:
             raise TermnmtError(f"bad setting: {error}") from None
 

@@ -74,10 +74,7 @@ class Tally:
     def __str__(self) -> str:
         counts = self.statuses
         declined = f", {counts['missing']:,} declined" if counts["missing"] else ""
-        return (
-            f"{counts.total():,} terms matched: {counts['placed']:,} placed, "
-            f"{counts['repaired']:,} repaired{declined}"
-        )
+        return f"Terms: {counts.total():,} matched, {counts['placed']:,} placed, {counts['repaired']:,} repaired{declined}"
 
 
 def review_table(doubtful: list[tuple[int, TermResult, Translation]]) -> "pd.DataFrame":

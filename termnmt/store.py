@@ -1,6 +1,7 @@
 """The model folder. Nothing in it is code or a pickle."""
 
 import hashlib
+import os
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -114,11 +115,12 @@ def read_info(folder: StrPath) -> ModelInfo:
 def check_writable(folder: StrPath, overwrite: bool) -> None:
     """Refuse, before training, a folder that cannot be made or that holds something."""
     folder = Path(folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        occupied = any(folder.iterdir())
-    except OSError as error:
-        raise TermnmtError(f"cannot be a model folder ({error.strerror})", folder) from None
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise TermnmtError(
+            f"cannot be a model folder, since {nearest} is no folder that can be written", folder
+        )
+    occupied = folder.exists() and any(folder.iterdir())
     if occupied and not overwrite:
         what = "already holds a model" if (folder / _WEIGHTS).exists() else "is not empty"
         raise TermnmtError(f"{what}; choose another --model, or pass --overwrite", folder)

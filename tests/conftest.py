@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,28 @@ def run():
     return lambda *args, input=None: CliRunner().invoke(
         main, [str(arg) for arg in args], input, catch_exceptions=False
     )
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, sample):
+    """The folder of a small en-zh model, trained on a copy of the sample that is not known as the sample."""
+    from termnmt import train
+
+    folder = tmp_path_factory.mktemp("trained")
+    shutil.copytree(sample, folder / "contest")
+    with (folder / "contest" / "train.txt").open("a", encoding="utf-8") as pairs:
+        pairs.write("Good night.\t晚安。\n")
+    train(folder / "contest", folder / "model", steps=450, batch_tokens=768, device="cpu")
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def contest(model):
+    return model.parent / "contest"
+
+
+@pytest.fixture(scope="session")
+def translator(model):
+    from termnmt import Translator
+
+    return Translator.load(model)

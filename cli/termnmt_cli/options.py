@@ -60,6 +60,15 @@ terms = click.option(
     metavar="G",
     help="A glossary. Of several, the later wins.",
 )
+terms_key = click.option(
+    "--terms-key", metavar="KEY", help="The key under which JSON Lines input has its terms."
+)
+strategy = click.option(
+    "--strategy",
+    type=click.Choice(["auto", "placeholder", "tag", "constrained"]),
+    default="auto",
+    help="How terms are put to the model.",
+)
 
 
 def glossary_rules(command: Callable[..., None]) -> Callable[..., None]:

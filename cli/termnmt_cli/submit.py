@@ -1,40 +1,84 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
+from termnmt.errors import TermnmtError
 from termnmt_cli import options
-from termnmt_cli.console import report_matches, say
+from termnmt_cli.console import report_matches, say, warn
 from termnmt_cli.options import PATH
+
+_PROBLEMS_SHOWN = 20
 
 
 @click.command()
-@click.argument("data", type=PATH)
-@options.model
-@click.option("-o", "--output", type=PATH, default="submit.txt", metavar="OUT", help="The file to hand in.")
+@click.argument("data", type=PATH, required=False)
+@options.models
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    default="submit.txt",
+    metavar="OUT",
+    help="A .txt, .zip, .sgm or .jsonl file.",
+)
 @options.terms
+@options.terms_key
 @click.option("--keep-dictionary", is_flag=True, help="Use the dictionary as given, without cleaning it.")
+@click.option("--repeat", type=PATH, metavar="RECORD", help="Take the settings from an earlier OUT.json.")
+@click.option("--check", type=PATH, metavar="FILE", help="Only validate FILE against the test source.")
+@options.langs
 @options.device
 @options.encoding
 def submit(
-    data: Path,
-    model: Path,
-    output: Path,
+    data: Path | None,
+    models: tuple[Path, ...],
     term_files: tuple[Path, ...],
     keep_dictionary: bool,
-    device: str,
-    encoding: str | None,
+    check: Path | None,
+    langs: Any,
+    **settings: Any,
 ) -> None:
-    """Translate the test file of the contest folder DATA with its dictionary.
+    """Tune on dev, then translate the test file with the dictionary.
+
+    DATA is a contest folder, by default the one that `train` finds, or just a test file.
 
     Example: termnmt submit contest/ -o submit.txt
     """
+    from termnmt.text.contest import default_folder
+
+    data = data or default_folder()
+    if check:
+        return _check(check, data, langs, settings["encoding"], settings["terms_key"])
     import termnmt
 
     result = termnmt.submit(
-        data, model, output, terms=term_files, clean=not keep_dictionary, device=device, encoding=encoding
+        data, models, terms=term_files, clean=not keep_dictionary, langs=langs, **settings
     )
-    if result.entries:
+    if result.tally:
         report_matches(str(result.tally) if result.tally.statuses else None, 0)
-    say(f"Wrote {result.tally.lines:,} lines to {output}.")
+    for problem in result.problems[:_PROBLEMS_SHOWN]:
+        warn(f"{result.path}: {problem}")
+    say(
+        f"Wrote {result.path}{'' if result.problems else ', which is valid'}; {result.path}.json says how it was made."
+    )
     if result.dev:
-        click.echo(f"On the dev set:\n{result.dev}")
+        click.echo(f"On {result.dev_lines:,} dev lines that were not tuned on:\n{result.dev}")
+    if result.dev_without_terms:
+        click.echo(f"Without the dictionary: BLEU {result.dev_without_terms.bleu:.2f}")
+
+
+def _check(file: Path, data: Path, langs: Any, encoding: str | None, terms_key: str | None) -> None:
+    from termnmt.evaluation.submission import check_submission, read_source
+    from termnmt.text.contest import ContestFolder
+
+    folder = ContestFolder.of_test(data)
+    if not (langs := langs or ContestFolder.open(folder.path).langs):
+        raise click.UsageError("Give --langs, since the file names do not tell the languages.")
+    test = folder.test_file(langs.source)
+    problems = check_submission(file, read_source(test, langs, encoding, terms_key), langs)
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        click.echo(problem)
+    if problems:
+        raise TermnmtError(f"is not a valid translation of {test} (problems: {len(problems):,})", file)
+    click.echo(f"{file} is a valid translation of {test}.")

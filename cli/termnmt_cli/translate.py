@@ -21,13 +21,8 @@ if TYPE_CHECKING:
 @options.output
 @options.as_json
 @click.option("--jsonl", is_flag=True, help="Read JSON Lines with terms for each line, as from FILE.jsonl.")
-@click.option("--terms-key", metavar="KEY", help='Where such a line has its terms, if not under "terms".')
-@click.option(
-    "--strategy",
-    type=click.Choice(["auto", "placeholder", "tag", "constrained"]),
-    default="auto",
-    help="How terms are put to the model.",
-)
+@options.terms_key
+@options.strategy
 @click.option("--soft", is_flag=True, help="Let the model decline a term.")
 @click.option("--inflect", is_flag=True, help="Accept an inflected form of a target.")
 @click.option("--consistent", is_flag=True, help="Hold a term with several targets to one of them.")

@@ -92,10 +92,10 @@ class Recurrent(Network):
         return torch.cat(weights, 1) if weights else None
 
     def start(self, source: Tensor, beam: int, max_length: int) -> RecurrentState:
-        return self._encode(source, *self.lookup(source), beam)
+        return self._encode(source, self.lookup(source)[0], beam)
 
     def step(self, tokens: Tensor, state: RecurrentState) -> Tensor:
-        hidden, _ = self._decode(*self.lookup(tokens.reshape(-1, 1)), state)
+        hidden, _ = self._decode(self.lookup(tokens.reshape(-1, 1))[0], state)
         return self.log_probs(self.norm(hidden)).view(*tokens.shape, -1)
 
     def _teacher_forced(self, source: Tensor, previous: Tensor) -> tuple[Tensor, list[Tensor]]:

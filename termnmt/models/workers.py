@@ -13,7 +13,8 @@ from typing import TypeVar
 
 import torch
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _MOST_WORKERS = 4  # more would queue for the interpreter
 

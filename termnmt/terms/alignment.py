@@ -60,8 +60,12 @@ class _Words:
             offsets += [offset for span in spans for offset in span]
             lengths.append(len(spans))
         is_content = np.array([word[0].isalpha() for word in index], dtype=bool)
-        is_content[np.argsort(-np.bincount(ids), kind="stable")[: min(60, len(index) // 25)]] = False
-        return cls(np.array(ids), np.array(offsets).reshape(-1, 2), np.array(lengths), is_content[ids])
+        is_content[
+            np.argsort(-np.bincount(np.array(ids, int)), kind="stable")[: min(60, len(index) // 25)]
+        ] = False
+        return cls(
+            np.array(ids, int), np.array(offsets, int).reshape(-1, 2), np.array(lengths), is_content[ids]
+        )
 
     @cached_property
     def first(self) -> np.ndarray:
@@ -98,6 +102,9 @@ def _best_partners(source: _Words, target: _Words) -> tuple[np.ndarray, np.ndarr
         for (m, n), lines in shapes.items()
         if m and n
     ]  # word positions: [pairs, m] and [pairs, n]
+    forward, backward = np.full(len(source.ids), -1), np.full(len(target.ids), -1)
+    if not blocks:
+        return forward, backward
     stride = int(target.ids.max()) + 1
     cells, word_pairs = pd.factorize(
         np.concatenate(
@@ -107,7 +114,6 @@ def _best_partners(source: _Words, target: _Words) -> tuple[np.ndarray, np.ndarr
     sizes = np.cumsum([s.size * t.shape[1] for s, t in blocks])
     pair_source, pair_target = np.divmod(word_pairs, stride)
 
-    forward, backward = np.full(len(source.ids), -1), np.full(len(target.ids), -1)
     table = np.ones((len(word_pairs), 2), np.float32)  # p(source | target), p(target | source)
     for iteration in range(1, _ITERATIONS + 1):
         counts = np.zeros(len(word_pairs), np.float32)

@@ -21,12 +21,13 @@ class ContestFolder:
     pairs: Path | None
     sides: dict[tuple[str, str], Path]  # by part and language
     dictionaries: list[Path]
+    test: Path | None = None  # a test file that was named, not found
 
     @classmethod
     def open(cls, path: StrPath) -> "ContestFolder":
         path = Path(path)
         if not path.is_dir():
-            raise TermnmtError("is not a folder" if path.exists() else "no such folder", path)
+            raise TermnmtError("is not a folder" if path.exists() else "no such file or folder", path)
         sides = {
             (found[1].replace("valid", "dev").replace("val", "dev"), found[2]): file
             for file in sorted(path.iterdir())
@@ -34,6 +35,11 @@ class ContestFolder:
         }
         pairs = next((path / name for name in _PAIRS if (path / name).is_file()), None)
         return cls(path, pairs, sides, sorted(path.glob("*.dic")))
+
+    @classmethod
+    def of_test(cls, path: StrPath) -> "ContestFolder":
+        """A folder, or a test file that stands alone."""
+        return cls(Path(path).parent, None, {}, [], Path(path)) if Path(path).is_file() else cls.open(path)
 
     @property
     def has_training_data(self) -> bool:
@@ -56,6 +62,11 @@ class ContestFolder:
 
     def file(self, part: str, language: str) -> Path | None:
         return self.sides.get((part, base_language(language)))
+
+    def test_file(self, language: str) -> Path:
+        if not (found := self.test or self.file("test", language)):
+            raise TermnmtError(f"holds no test_{base_language(language)}.txt", self.path)
+        return found
 
     def parallel(self, part: str, langs: Langs) -> tuple[Path, Path] | None:
         source, target = (self.file(part, language) for language in langs)

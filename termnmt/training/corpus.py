@@ -9,6 +9,7 @@ from statistics import median
 from termnmt.config import TrainConfig
 from termnmt.text.languages import Langs, uses_spaces
 from termnmt.text.parallel import Pair
+from termnmt.text.punctuation import Punctuation
 from termnmt.text.words import tidy
 from termnmt.training.subtitles import without_one_sided_directions
 
@@ -22,6 +23,9 @@ def clean(pairs: Sequence[Pair], langs: Langs, config: TrainConfig) -> tuple[lis
     ]
     if config.clean_subtitles:
         tidied = list(map(without_one_sided_directions, tidied))
+    if not uses_spaces(langs.target):  # one style, so that the model does not mix them
+        punctuation = Punctuation(target for _, target in tidied[:: len(tidied) // 10_000 + 1])
+        tidied = [(source, punctuation.apply(target)) for source, target in tidied]
     ratio = median([len(target) / len(source) for source, target in tidied if source and target] or [1])
     # A word is about 6 characters with its space, or 2 in a script without spaces.
     source_word, target_word = (6 if uses_spaces(language) else 2 for language in langs)

@@ -62,7 +62,7 @@ class Marker:
         texts = (sources[pair][start:end].lower() for pair, start, end in zip(*links.T[:3].tolist()))
         phrases = np.fromiter((index.setdefault(text, len(index)) for text in texts), np.int64)
         self._weights = np.bincount(phrases)[phrases] ** -0.25
-        self._rows, self._rarity = range(len(links)), np.cumsum(self._weights**2)
+        self._rarity = np.cumsum(self._weights**2)
         # For each link, the next one with the same source words: its target is a plausible wrong choice.
         order = np.argsort(phrases, kind="stable")
         self._sibling = np.empty_like(order)
@@ -110,7 +110,7 @@ class Marker:
         if marked:
             rows = range(self._first[pair], self._first[pair + 1])
             wanted = len(rows) if dense else rng.randint(1, 1 + len(rows) // 4)
-            for row in sorted(rows, key=lambda row: rng.expovariate(self._weights[row]))[:wanted]:
+            for row in sorted(rows, key=lambda row: rng.expovariate(self._weights.item(row)))[:wanted]:
                 link = Link(*self._links[row, 1:].tolist())
                 if not any(link.overlaps(other) for other, _ in chosen):
                     chosen.append((link, row))
@@ -126,7 +126,7 @@ class Marker:
         if rng.random() < _ALTERNATIVE_SHARE:
             targets.insert(rng.randrange(2), self._other_target(text, row, rng))
         elif rng.random() < _SWAPPED_SHARE:
-            targets = [text := self._target_of(rng.choices(self._rows, cum_weights=self._rarity)[0])]
+            targets = [text := self._unrelated_target(rng)]
         if self._inflects and kind < _HINT_SHARE + _LEMMA_SHARE:
             language = self._vocabulary.langs.target
             lemmas = [TOKEN.sub(lambda word: lemma(word[0], language), target) for target in targets]
@@ -136,7 +136,10 @@ class Marker:
     def _other_target(self, right: str, row: int, rng: random.Random) -> str:
         """Another rendering of the same source words if one turns up, else an unrelated one."""
         text = self._target_of(self._sibling[row])
-        return text if text != right else self._target_of(rng.choice(self._rows))
+        return text if text != right else self._unrelated_target(rng)
+
+    def _unrelated_target(self, rng: random.Random) -> str:
+        return self._target_of(int(self._rarity.searchsorted(rng.random() * self._rarity[-1])))
 
     def _target_of(self, row: int) -> str:
         pair, _, _, start, end = self._links[row].tolist()

@@ -92,7 +92,8 @@ class _Adam(_Part):
 class Optimiser:
     def __init__(self, network: Network, config: TrainConfig, dtype: torch.dtype) -> None:
         self._device, self._clip_norm = network.device, config.clip_norm
-        by_shape, others = defaultdict(list), []
+        by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
+        others: list[nn.Parameter] = []
         for parameter in network.parameters():
             is_hidden_matrix = parameter.ndim == 2 and parameter is not network.embedding
             (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)

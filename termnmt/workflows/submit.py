@@ -1,71 +1,155 @@
 """From a contest folder and a model to the file to hand in."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from termnmt.config import TranslateOptions
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.evaluation.metrics import Scores, evaluate
-from termnmt.evaluation.submission import submission_problems
-from termnmt.results import Tally
-from termnmt.terms.glossary import Glossary
+from termnmt.evaluation.metrics import evaluate
+from termnmt.evaluation.scores import Scores
+from termnmt.evaluation.submission import read_source, submission_problems, write_submission
+from termnmt.results import Tally, Translation
+from termnmt.store import fingerprint
+from termnmt.terms.cleaning import clean_glossary
+from termnmt.terms.glossary import Glossary, match_own_terms
+from termnmt.terms.verify import occurrences
 from termnmt.text.contest import ContestFolder
-from termnmt.text.files import check_output, read_lines, read_parallel, write_lines
+from termnmt.text.files import check_output
+from termnmt.text.languages import Langs
+from termnmt.text.parallel import Pair, read_corpus, read_pairs
+from termnmt.text.punctuation import Punctuation
 from termnmt.translator import Translator
+from termnmt.workflows.record import Record, digests, record_path
+from termnmt.workflows.tuning import tune
 
 logger = logging.getLogger(__name__)
+
+_TUNING_LINES = range(30, 501)  # with fewer, nothing is tuned
 
 
 @dataclass(frozen=True)
 class Submission:
     path: Path
-    entries: int  # of the dictionary that was used
-    tally: Tally  # over the test file
-    dev: Scores | None
+    options: TranslateOptions
+    tally: Tally | None  # of the test file's terms, if there is a dictionary
+    problems: list[str]  # what `check_submission` would find
+    dev_lines: int = 0  # those not used for tuning, on which the scores are measured
+    dev: Scores | None = None
+    dev_without_terms: Scores | None = None
 
 
 def submit(
     data: StrPath,
-    model: StrPath = "model",
+    model: StrPath | Sequence[StrPath] = "model",
     output: StrPath = "submit.txt",
     *,
     terms: Sequence[StrPath] = (),
+    terms_key: str | None = None,
     clean: bool = True,
+    repeat: StrPath | None = None,
+    langs: str | Langs | None = None,
     device: str = "auto",
     encoding: str | None = None,
 ) -> Submission:
-    """Translate the folder's test file with its dictionary, or with `terms`, and score its dev set."""
-    folder = ContestFolder.open(data)
-    check_output(output, [folder.pairs, *folder.sides.values(), *folder.dictionaries, *terms])
-    translator = Translator.load(model, langs=folder.langs, device=device)
+    """Translate the test file of the contest folder `data`, or the test file `data` itself.
+
+    `terms` replace the folder's dictionary. `repeat` is an earlier submission's record, whose
+    settings are then used as they are.
+    """
+    models = [model] if isinstance(model, str | os.PathLike) else list(model)
+    folder = ContestFolder.of_test(data)
+    translator = Translator.load(*models, langs=langs or folder.langs, device=device)
     langs = translator.langs
     if translator.info.demonstration and not folder.is_sample:
         raise TermnmtError(
-            f"this model was trained on the embedded sample; first run `termnmt train {data} --overwrite`",
-            model,
+            "this model was trained on the embedded sample and is only a demonstration; "
+            "train one on your data first, with `termnmt train DATA --overwrite`",
+            models[0],
         )
-    if not (test := folder.file("test", langs.source)):
-        raise TermnmtError(f"holds no test_{langs.source}.txt", data)
-    sources = read_lines(test, encoding)
+    test = folder.test_file(langs.source)
+    dictionaries = [*(terms or filter(None, [folder.dictionary(langs)]))]
+    inputs = [test, *filter(None, [folder.pairs]), *folder.sides.values(), *dictionaries]
+    for path in (output, record_path(output)):
+        check_output(path, [*inputs, *(file for model in models for file in Path(model).iterdir())])
+    earlier = Record.load(repeat) if repeat else None
+    clean = earlier.clean if earlier else clean
+    source = read_source(test, langs, encoding, terms_key)
     dev_files = folder.parallel("dev", langs)
-    dev = read_parallel(*dev_files, encoding=encoding) if dev_files else None
-    glossary = Glossary.load(
-        *(terms or filter(None, [folder.dictionary(langs)])), langs=langs, encoding=encoding
-    )
-    logger.info(f"Loaded {len(glossary):,} dictionary entries.")
+    dev = read_pairs(dev_files, encoding) if dev_files else []
+    glossary = _dictionary(dictionaries, folder, translator, clean, encoding)
+    punctuation = Punctuation(reference for _, reference in dev)
 
-    tally = Tally()
-    results = translator.translate(sources, glossary)
-    for result in results:
+    def translate(
+        pairs: list[Pair], options: TranslateOptions, terms: Glossary | None = glossary
+    ) -> list[str]:
+        results = translator.translate([line for line, _ in pairs], terms, **options.as_dict())
+        return [_styled(result, punctuation) for result in results]
+
+    tuning = dev[1::2][: _TUNING_LINES[-1]] if len(dev) // 2 >= _TUNING_LINES[0] else []
+    tuned_on = {line for line, _ in tuning}
+    held_out = [pair for pair in dev if pair[0] not in tuned_on]
+    options = earlier.options if earlier else TranslateOptions()
+    if tuning and not earlier:
+        options = tune(
+            partial(translate, tuning), [line for _, line in tuning], translator.info, bool(glossary)
+        )
+
+    match = glossary.matcher(langs).match
+    own_terms = source.terms or [{}] * len(source.lines)
+    matched = ((line, match_own_terms(line, own, langs, match)) for line, own in zip(source.lines, own_terms))
+    tally, outputs = Tally(), []
+    for result in translator.stream([matched], options):
         tally.add(result)
-    outputs = [result.text for result in results]
-    if problem := next(submission_problems(outputs, sources), None):
-        raise TermnmtError(f"not written, since {problem}", output)
-    write_lines(output, outputs)
+        outputs.append(_styled(result, punctuation))
+    problems = list(submission_problems(outputs, source.lines, langs))
 
-    scores = None
-    if dev:
-        dev_outputs = [result.text for result in translator.translate(dev[0], glossary)]
-        scores = evaluate(dev_outputs, dev[1], dev[0], glossary, langs=langs)
-    return Submission(Path(output), len(glossary), tally, scores)
+    scores: dict[str, Scores] = {}
+    if held_out:
+        lines, references = zip(*held_out)
+        runs = {"dev": glossary} | ({"dev_without_terms": None} if glossary else {})
+        for name, used in runs.items():
+            scores[name] = evaluate(
+                translate(held_out, options, used), references, lines, glossary or None, langs=langs
+            )
+    record = Record(
+        options=options,
+        clean=clean,
+        models={str(model): fingerprint(model) for model in models},
+        inputs=digests(inputs),
+        scores={
+            name: {"lines": len(held_out)} | {k: v for k, v in found.as_dict().items() if v}
+            for name, found in scores.items()
+        },
+    )
+    for path in record.differences(earlier) if earlier else ():
+        logger.warning("%s is not what the recorded submission was made with.", path)
+    write_submission(output, outputs, source, langs)
+    record.save(record_path(output))
+    return Submission(
+        Path(output), options, tally if glossary or source.terms else None, problems, len(held_out), **scores
+    )
+
+
+def _dictionary(
+    paths: list[StrPath], folder: ContestFolder, translator: Translator, clean: bool, encoding: str | None
+) -> Glossary:
+    glossary = Glossary.load(*paths, langs=translator.langs, encoding=encoding)
+    if paths:
+        logger.info(f"Loaded {len(glossary):,} entries from {', '.join(map(str, paths))}.")
+    if not (clean and glossary and folder.has_training_data):
+        return glossary
+    cleaned = clean_glossary(
+        glossary, read_corpus(folder.path, translator.langs, encoding).pairs, translator.langs
+    )
+    logger.info(f"Cleaned the dictionary by the training data (--keep-dictionary does not). {cleaned}.")
+    return cleaned.glossary
+
+
+def _styled(result: Translation, punctuation: Punctuation) -> str:
+    """In the references' punctuation, but for its terms."""
+    kept = {term.target for term in result.terms}
+    return punctuation.apply(result.text, [span for text in kept for span in occurrences(result.text, text)])

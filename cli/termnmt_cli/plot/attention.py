@@ -15,12 +15,7 @@ from termnmt_cli.options import PATH
 @click.option(
     "-o", "--output", type=PATH, default="attention.png", metavar="OUT", help="A .png or .svg file."
 )
-@click.option(
-    "--strategy",
-    type=click.Choice(["auto", "placeholder", "tag", "constrained"]),
-    default="auto",
-    help="How terms are put to the model.",
-)
+@options.strategy
 @options.glossary_rules
 @options.device
 @options.encoding

@@ -1,0 +1,99 @@
+import pytest
+import torch
+from torch.nn import functional as F
+
+from termnmt.models.ensemble import Ensemble
+from termnmt.models.factory import build_network
+from termnmt.presets import PRESETS, RecurrentShape, TransformerShape
+from termnmt.text.vocabulary import BOS, PAD
+from termnmt.training.loss import output_loss
+from termnmt.training.optimiser import orthogonalised, rate_factor
+from termnmt.training.sampling import with_own_guesses
+
+SHAPES = {name: preset.shape for name, preset in PRESETS.items()} | {
+    "deep-bilstm": RecurrentShape(32, "lstm", 3, 2, bidirectional=True, attention="bahdanau"),
+    "deep-gru-no-feeding": RecurrentShape(32, "gru", 2, 3, attention="general"),
+    "lstm-no-feeding": RecurrentShape(32, "lstm", attention="concat"),
+}
+SOURCE = torch.tensor([[41, 42, 43, 44, 2], [45, 46, 2, PAD, PAD], [47, 2, PAD, PAD, PAD]])
+
+
+def network_of(shape, seed=0):
+    torch.manual_seed(seed)
+    network = build_network(shape, 50, 40).eval().requires_grad_(False)
+    for weight in network.parameters():
+        if weight.ndim == 2 and not weight.any():  # output projections start at zero, which would hide faults
+            weight.normal_(std=0.5 * weight.shape[1] ** -0.5)
+    return network
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_steps_score_as_whole_sequences_do(name):
+    """Through random reordering and a dropped sentence, and against the source without its padding."""
+    network = network_of(SHAPES[name])
+    sentences, state = [0, 1, 2], network.start(SOURCE, 3, 6)
+    histories = torch.full((3, 3, 1), BOS)
+    for step in range(5):
+        stepped = network.step(histories[:, :, -1], state)
+        for row, sentence in enumerate(sentences):
+            source = SOURCE[sentence][SOURCE[sentence] != PAD].expand(3, -1)
+            whole = network.log_probs(network(source, histories[row]))[:, -1]
+            torch.testing.assert_close(stepped[row], whole, atol=2e-4, rtol=0)
+        parents = torch.randint(3, (len(sentences), 3))
+        state.reorder(parents)
+        added = torch.randint(3, 40, (len(sentences), 3, 1))
+        histories = torch.cat([histories.take_along_dim(parents[:, :, None], 1), added], 2)
+        if step == 2:
+            state.keep(torch.tensor([0, 2]))
+            sentences, histories = [0, 2], histories[[0, 2]]
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_padding_gets_no_attention(name):
+    weights = network_of(SHAPES[name]).attention(SOURCE, torch.randint(3, 40, (3, 4)))
+    if name in ("gru", "lstm"):
+        assert weights is None
+    else:
+        assert not weights.mT[SOURCE == PAD].any()
+        torch.testing.assert_close(weights.sum(2), torch.ones(3, 4))
+
+
+def test_an_ensemble_averages_probabilities():
+    members = [network_of(TransformerShape(32)), network_of(RecurrentShape(32), seed=1)]
+    tokens = torch.full((3, 2), BOS)
+    first, second, both = (m.step(tokens, m.start(SOURCE, 2, 4)).exp() for m in [*members, Ensemble(members)])
+    torch.testing.assert_close(both, (first + second) / 2)
+
+
+def test_the_fused_loss_has_the_gradient_of_cross_entropy():
+    torch.manual_seed(0)
+    hidden, weight = torch.randn(700, 8, requires_grad=True), torch.randn(30, 8, requires_grad=True)
+    labels = torch.randint(30, (700,))
+    fused = output_loss(hidden, weight, labels, 0.1)
+    plain = F.cross_entropy(hidden @ weight.T, labels, label_smoothing=0.1)
+    torch.testing.assert_close(fused, F.cross_entropy(hidden @ weight.T, labels, reduction="sum"))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(loss, [hidden, weight]) for loss in (fused / 700, plain))
+    )
+
+
+@pytest.mark.parametrize("size", [(16, 64), (64, 16)])
+def test_orthogonalising_keeps_directions_and_evens_their_sizes(size):
+    matrix = torch.randn(size, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    core = left.T @ orthogonalised(matrix[None])[0] @ right.T
+    assert 0.6 < core.diag().min() <= core.diag().max() < 1.3
+    torch.testing.assert_close(core, core.diag().diag(), atol=1e-3, rtol=0)
+
+
+def test_the_rate_rises_holds_and_falls_to_zero():
+    points = [(15, 0.01), (100, 0.2), (500, 0.65), (900, 1.0)]
+    assert [rate_factor(*point, 30) for point in points] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+def test_without_teacher_forcing_the_decoder_reads_its_own_guesses():
+    network = network_of(SHAPES["deep-bilstm"])
+    previous = torch.cat([torch.full((3, 1), BOS), torch.randint(3, 40, (3, 5))], 1)
+    assert torch.equal(with_own_guesses(network, SOURCE, previous, 1.0), previous)
+    free = with_own_guesses(network, SOURCE, previous, 0.0)
+    assert torch.equal(free[:, 1:], network.log_probs(network(SOURCE, free)).argmax(2)[:, :-1])

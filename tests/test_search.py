@@ -1,0 +1,158 @@
+"""The search against brute force, on a toy model whose scores are a table."""
+
+import itertools
+import math
+import random
+
+import pytest
+import torch
+
+from termnmt.search.beam import Request, beam_search
+from termnmt.search.constraints import Constraint, Constraints, TokenClasses, Tracker
+from termnmt.search.scoring import best_tokens, repetition_penalty
+
+PAD, BOS, EOS = 0, 1, 2
+
+
+def classes(size, starts=(), ends=(), reserved=()):
+    def mask(ids):
+        return torch.tensor([token in ids for token in range(size)])
+
+    return TokenClasses(mask(starts), mask(ends), mask({PAD, BOS, *reserved}))
+
+
+class Bigrams:
+    """The next token's log-probability depends on the last token alone."""
+
+    pad_id, bos_id, eos_id = PAD, BOS, EOS
+
+    def __init__(self, size, seed):
+        self.table = (2 * torch.randn(size, size, generator=torch.Generator().manual_seed(seed))).log_softmax(
+            1
+        )
+
+    def start(self, source, beam, max_length):
+        return self
+
+    def step(self, tokens, state):
+        return self.table[tokens]
+
+    def reorder(self, parents):
+        pass
+
+    def keep(self, sentences):
+        pass
+
+
+def count_by_brute_force(tokens, groups, glued):
+    """Leftmost-longest, non-overlapping and whole-word occurrences of each group's sequences."""
+    counts, place = [0] * len(groups), 0
+
+    def is_edge(at):
+        return at in (0, len(tokens)) or not glued(tokens[at - 1], tokens[at])
+
+    while place < len(tokens):
+        fits = [
+            (len(sequence), group)
+            for group, sequences in enumerate(groups)
+            for sequence in sequences
+            if tuple(tokens[place : place + len(sequence)]) == sequence
+            and is_edge(place)
+            and is_edge(place + len(sequence))
+        ]
+        length, group = max(fits, default=(1, None))
+        if fits:
+            counts[group] += 1
+        place += length
+    return counts
+
+
+def random_groups(rng, alphabet, count):
+    sequences = list({tuple(rng.choices(alphabet, k=rng.randint(1, 3))) for _ in range(count + 2)})
+    rng.shuffle(sequences)
+    return [tuple(sequences[group::count]) for group in range(min(count, len(sequences)))]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_tracker_counts_what_brute_force_counts(seed):
+    rng = random.Random(seed)
+    alphabet = [3, 4, 5, 6]
+    starts, ends = (set(rng.sample(alphabet, rng.randint(0, 3))) for _ in range(2))
+    groups = random_groups(rng, alphabet[:3], 3)
+    constraints = Constraints([Constraint(spellings, times=99) for spellings in groups])
+    tracker = Tracker([constraints], classes(7, starts, ends), 1, EOS, PAD)
+    known = tracker.tokens[0].tolist()
+    candidates = known + [token for token in alphabet if token not in known]
+    written, zero = [], torch.zeros(1, 1, dtype=torch.long)
+    for _ in range(20):
+        last = torch.tensor([[written[-1] if written else BOS]])
+        progress, _, _ = tracker.try_tokens(last, torch.tensor([[candidates]]))
+        if_ended_now = progress.committed[0, 0, 0, 1:].tolist()
+        assert if_ended_now == count_by_brute_force(written, groups, lambda a, b: a in ends and b in starts)
+        written.append(rng.choice(alphabet))
+        tracker.advance(progress, zero, zero + candidates.index(written[-1]))
+
+
+@pytest.mark.parametrize("beam", [1, 2, 5])
+@pytest.mark.parametrize("seed", range(12))
+def test_every_hypothesis_meets_its_own_constraints(seed, beam):
+    rng = random.Random(seed)
+    requests, expected = [], []
+    for _ in range(8):
+        *required, forbidden = [*random_groups(rng, [3, 4, 5, 6], rng.randint(1, 4)), ((7,), (8, 8))]
+        times = [rng.randint(1, 3) for _ in required]
+        constraints = Constraints([Constraint(*pair) for pair in zip(required, times)], forbidden)
+        requests.append(Request([3], rng.randint(1, 9), constraints, owed_cost=rng.choice([0, 2])))
+        expected.append(([forbidden, *required], times))
+    found = beam_search(Bigrams(14, seed), requests, classes(14), beam, length_reward=0.5)
+    for hypotheses, (groups, times) in zip(found, expected):
+        banned, *counts = count_by_brute_force(hypotheses[0].tokens, groups, lambda a, b: False)
+        assert banned == 0
+        assert all(count >= needed for count, needed in zip(counts, times))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wide_beam_finds_the_best_sequence(seed):
+    model = Bigrams(6, seed)
+
+    def score(tokens):
+        path = [BOS, *tokens, EOS]
+        history = torch.tensor([[path]])
+        return sum(
+            model.table[path[step - 1], path[step]].item()
+            - repetition_penalty(history[:, :, :step], history[:, :, step : step + 1]).item()
+            for step in range(1, len(path))
+        )
+
+    sequences = [s for length in range(1, 6) for s in itertools.product([3, 4, 5], repeat=length)]
+    for constraints, allowed in [
+        (Constraints(), sequences),
+        (Constraints([Constraint(((5,),))], [(4,)]), [s for s in sequences if 5 in s and 4 not in s]),
+    ]:
+        [[best, *_]] = beam_search(model, [Request([3], 1, constraints)], classes(6), 64, length_reward=0)
+        assert math.isclose(score(best.tokens), max(map(score, allowed)), abs_tol=1e-4)
+
+
+def test_a_slot_is_written_once_and_only_where_it_is_owed():
+    model = Bigrams(10, 0)
+    model.table[:, 8:] = 0  # the model would write nothing but slots
+    owes = Request([3], 6, Constraints([Constraint(((8,),), no_more=True)]))
+    with_slot, without = beam_search(model, [owes, Request([3], 6)], classes(10, reserved={8, 9}), 4, 0)
+    assert [token for token in with_slot[0].tokens if token >= 8] == [8]
+    assert max(without[0].tokens) < 8
+
+
+def test_a_model_that_would_loop_is_stopped():
+    model = Bigrams(10, 0)
+    model.table[:] = torch.tensor([-99, -99, -3, -0.1, -6, -6, -6, -6, -6, -6])
+    [[best, *_]] = beam_search(model, [Request([3], 20)], classes(10), 1, length_reward=0)
+    assert best.tokens.count(3) <= 3
+
+
+@pytest.mark.parametrize("size", [50, 1000, 1027])
+def test_best_tokens_equal_a_full_sort(size):
+    values = torch.randn(3, 2, size, generator=torch.Generator().manual_seed(size))
+    values[0, 0, -1] = 9
+    ids, scores = best_tokens(values.clone(), torch.tensor([[2]] * 3), torch.tensor([0, 1]), 5)
+    assert torch.equal(scores, values.gather(2, ids))
+    assert torch.equal(ids[:, :, 1:], values[:, :, 3:].argsort(descending=True)[:, :, :5] + 3)

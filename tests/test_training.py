@@ -1,0 +1,181 @@
+import json
+import random
+import shutil
+from itertools import islice
+
+import pytest
+
+from termnmt import TermnmtError, TrainConfig, Translator, train
+from termnmt.presets import PRESETS
+from termnmt.terms.alignment import align
+from termnmt.text.languages import Langs
+from termnmt.text.parallel import read_corpus
+from termnmt.text.punctuation import Punctuation
+from termnmt.training.corpus import clean, hold_out
+from termnmt.training.subtitles import without_one_sided_directions
+
+EN_ZH = Langs("en", "zh")
+
+
+@pytest.fixture(scope="module")
+def pairs(sample):
+    return read_corpus(sample).pairs
+
+
+@pytest.fixture(scope="module")
+def twenty(tmp_path_factory, pairs):
+    path = tmp_path_factory.mktemp("twenty") / "pairs.txt"
+    path.write_text("".join(f"{source}\t{target}\n" for source, target in pairs[::130]), encoding="utf-8")
+    return path
+
+
+SMALL_PRESETS = [name for name in PRESETS if name not in ("transformer-medium", "transformer-base")]
+
+
+@pytest.mark.parametrize(
+    ("preset", "tokenizer"),
+    [
+        *((name, "subwords") for name in SMALL_PRESETS),
+        ("gru-bahdanau", "words"),
+        ("transformer-tiny", "characters"),
+    ],
+)
+def test_twenty_pairs_are_learnt_and_terms_are_kept(tmp_path, twenty, preset, tokenizer):
+    train(twenty, tmp_path, preset=preset, tokenizer=tokenizer, steps=120)
+    translator = Translator.load(tmp_path)
+    sources, targets = zip(*read_corpus(twenty).pairs)
+    assert len(sources) == 20
+    assert tuple(result.text for result in translator.translate(sources)) == targets
+    for strategy in ("placeholder", "tag", "constrained"):
+        [result] = translator.translate(
+            ["Where is my unheard-of axolotl?"], {"axolotl": "美西螈"}, strategy=strategy
+        )
+        assert "美西螈" in result.text and result.terms[0].status == "placed"
+        assert " " not in result.text and "unk" not in result.text
+
+
+def test_a_seeded_run_repeats_exactly_and_other_seeds_make_an_ensemble(tmp_path, sample, model):
+    for name, seed in [("a", 5), ("b", 5), ("c", 6)]:
+        train(sample, tmp_path / name, steps=8, seed=seed, dropout=0.1, teacher_forcing=0.8, device="cpu")
+    a, b, c = ((tmp_path / name / "model.safetensors").read_bytes() for name in "abc")
+    assert a == b != c
+    [result] = Translator.load(tmp_path / "a", tmp_path / "c").translate(["A fox."], {"fox": "狐狸"})
+    assert "狐狸" in result.text
+    train(sample, tmp_path / "d", steps=1, vocabulary_size=900)
+    with pytest.raises(TermnmtError, match="differs from"):
+        Translator.load(tmp_path / "a", tmp_path / "d")
+
+
+def test_early_stopping_keeps_the_best_weights(tmp_path, twenty):
+    result = train(twenty, tmp_path, epochs=2000, patience=5)
+    log = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
+    scores = [record["dev_bleu"] for record in log if record["dev_bleu"] is not None]
+    assert result.epochs < 1000
+    assert round(result.dev_bleu, 2) == max(scores) == scores[-6]
+
+
+def test_an_interrupted_run_leaves_a_model(tmp_path, twenty):
+    def interrupt(progress):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(twenty, tmp_path, steps=20, on_progress=interrupt)
+    assert Translator.load(tmp_path).langs == EN_ZH
+
+
+def test_cleaning_says_what_it_dropped():
+    good = [(f"This is line {number}.", f"这是第{number}行。") for number in range(9)]
+    bad = [
+        ("", "空"),
+        good[0],
+        ("word " * 200, "词" * 400),
+        ("Yes.", "这句话和原文完全没有关系而且实在是太长了。"),
+    ]
+    kept, dropped = clean([*good, *bad, ("A  cat. (Applause)", "一只 猫.")], EN_ZH, TrainConfig())
+    assert kept == [*good, ("A cat.", "一只猫。")]
+    assert dropped == {"empty": 1, "duplicate": 1, "overlong": 1, "mismatched in length": 1}
+    noisy = [("A cat. (Applause)", "一只猫。")]
+    assert clean(noisy, EN_ZH, TrainConfig(clean_subtitles=False))[0] == noisy
+
+
+@pytest.mark.parametrize(
+    ("pair", "expected"),
+    [
+        (("Thank you.", "谢谢。（笑声）"), ("Thank you.", "谢谢。")),
+        (("Thank you.", "（观众鼓掌）谢谢。"), ("Thank you.", "谢谢。")),
+        (("So (Laughter and applause) yes.", "是的。"), ("So yes.", "是的。")),
+        (("Thanks. (Applause)", "谢谢。（掌声）"), None),
+        (("The WHO said so.", "世卫组织（WHO）这么说。"), None),
+        (("Rooms (single) are cheap.", "单人间很便宜。"), None),
+    ],
+)
+def test_only_one_sided_stage_directions_go(pair, expected):
+    assert without_one_sided_directions(pair) == (expected or pair)
+
+
+def test_punctuation_follows_the_examples():
+    wide, narrow = Punctuation(["好，是吗？对。"]), Punctuation(["好,是吗?对."])
+    assert wide.apply("有1,000个,对吗?等等...托马斯.高兹来了.") == "有1,000个，对吗？等等...托马斯.高兹来了。"
+    assert narrow.apply("甲，乙，丙。", untouched=[(0, 3)]) == "甲，乙,丙."
+
+
+def test_held_out_pairs_share_no_source_with_the_rest(pairs):
+    doubled = pairs + [(source, target + "啊") for source, target in pairs]
+    rest, held = hold_out(doubled, 50, random.Random(0))
+    assert len(held) == 50 and not {source for source, _ in held} & {source for source, _ in rest}
+
+
+def test_the_aligner_recovers_a_hidden_dictionary():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefgh", k=6)) for _ in range(200)]
+    sentences = [rng.sample(words, rng.randint(2, 9)) for _ in range(1500)]
+    sources = [" ".join(sentence) for sentence in sentences]
+    targets = [" ".join(word[::-1] for word in rng.sample(sentence, len(sentence))) for sentence in sentences]
+    links = [
+        (sources[p][a:b], targets[p][c:d]) for p, a, b, c, d in align(sources, targets, Langs("en", "de"))
+    ]
+    right = [source for source, target in links if sorted(source.split()) == sorted(target[::-1].split())]
+    assert len(right) > 0.95 * len(links)
+    assert sum(" " not in source for source in right) > 0.9 * sum(map(len, sentences))
+    assert len(align(["…"], [""], EN_ZH)) == 0
+
+
+def test_every_layout_of_a_corpus_reads_alike(tmp_path, pairs):
+    some = list(islice(pairs, 50))
+    sources, targets = zip(*some)
+    (tmp_path / "pairs.tsv").write_bytes("".join(f"{s}\t{t}\tcredit\r\n" for s, t in some).encode("gb18030"))
+    (tmp_path / "a").write_text("\n".join(sources), encoding="utf-8-sig")
+    (tmp_path / "b").write_text("\n".join(targets), encoding="utf-16")
+    for data in (tmp_path / "pairs.tsv", (tmp_path / "a", tmp_path / "b")):
+        assert read_corpus(data)[:2] == (some, EN_ZH)
+    assert read_corpus(tmp_path / "pairs.tsv", "zh-en").pairs == list(zip(targets, sources))
+    with pytest.raises(TermnmtError, match="wrong way round"):
+        read_corpus((tmp_path / "b", tmp_path / "a"), "en-zh")
+
+
+def test_settings_are_typed(tmp_path):
+    path = tmp_path / "settings.toml"
+    path.write_text('dropout = 0.2\n[model]\nkind = "recurrent"\ncell = "lstm"\nencoder_layers = 3\n')
+    config = TrainConfig.load(path)
+    assert (config.dropout, config.model.cell, config.model.encoder_layers) == (0.2, "lstm", 3)
+    for text, message in [("dropuot = 0.2", "dropuot"), ("dropout = 2", "dropout"), ("\na = ", "line 2")]:
+        path.write_text(text)
+        with pytest.raises(TermnmtError, match=f"settings.toml: .*{message}"):
+            TrainConfig.load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("model.safetensors", lambda content: content[:5000], "damaged"),
+        ("source.tokenizer", lambda content: content[:100], "damaged"),
+        ("target.tokenizer", lambda content: b"", "damaged"),
+        ("config.json", lambda content: content[:50], "config.json"),
+        ("config.json", lambda content: content.replace(b'version": 1', b'version": 2'), "newer termnmt"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(tmp_path, model, name, damage, message):
+    shutil.copytree(model, tmp_path, dirs_exist_ok=True)
+    (tmp_path / name).write_bytes(damage((model / name).read_bytes()))
+    with pytest.raises(TermnmtError, match=message):
+        Translator.load(tmp_path)

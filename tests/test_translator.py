@@ -1,0 +1,224 @@
+"""The promise, end to end, on a small trained model."""
+
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from termnmt import Glossary, TermnmtError, Translator, train
+
+STRATEGIES = ["auto", "placeholder", "tag", "constrained"]
+every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
+
+
+@pytest.fixture(scope="module")
+def lines(sample):
+    return (sample / "dev_en.txt").read_text(encoding="utf-8").splitlines()
+
+
+@pytest.fixture(scope="module")
+def glossary(sample):
+    return Glossary.load(sample / "en-zh.dic")
+
+
+def one(translator, line, terms=None, **options):
+    [result] = translator.translate([line], terms, **options)
+    return result
+
+
+def test_an_unseen_term_lands_where_the_sentence_needs_it(translator):
+    result = one(translator, "Please wear a respirator.", {"respirator": "防毒面具"})
+    assert re.fullmatch("请戴.?防毒面具。", result.text)
+    assert result.to_json()["terms"] == [
+        {"source": "respirator", "start": 14, "end": 24, "target": "防毒面具", "status": "placed"}
+    ]
+
+
+@every_strategy
+@pytest.mark.parametrize("beam", [1, 4])
+@pytest.mark.parametrize(
+    ("line", "terms", "counts"),
+    [
+        ("The fox saw a fox and a fox.", {"fox": "狐狸"}, {"狐狸": 3}),
+        (
+            "A neural network is a network.",
+            {"network": "网络", "neural network": "神经网络"},
+            {"网络": 2, "神经网络": 1},
+        ),
+        (
+            "Network security needs a network.",
+            {"network": "网络", "network security": "网络安全"},
+            {"网络": 2, "网络安全": 1},
+        ),
+        ("I saw a dragon.", {"dragon": "龘"}, {"龘": 1}),
+        ("I like DNA RNA.", {"DNA": "DNA", "RNA": "RNA"}, {"DNA": 1, "RNA": 1}),
+        ("I have COVID-19.", {"covid-19": "covid-19"}, {"COVID-19": 1}),
+        ("face mask", {"face mask": "口罩"}, {"口罩": 1}),
+        ("Wear a mask.", {"mask": {"targets": ["口罩"], "forbidden": ["口罩", "罩"]}}, {"口罩": 1}),
+    ],
+)
+def test_hard_cases(translator, strategy, beam, line, terms, counts):
+    result = one(translator, line, terms, strategy=strategy, beam=beam)
+    assert all(result.text.count(target) >= count for target, count in counts.items())
+    assert {term.status for term in result.terms} == {"placed"}
+
+
+@every_strategy
+@pytest.mark.parametrize("separator", [" ", ", "])
+def test_forty_terms_at_beam_one(translator, strategy, separator):
+    terms = {
+        f"x{a}{b}": chr(0x5100 + 8 * i + j) * 2
+        for i, a in enumerate("abcde")
+        for j, b in enumerate("abcdefgh")
+    }
+    result = one(translator, f"I like {separator.join(terms)}.", terms, strategy=strategy, beam=1)
+    assert all(target in result.text for target in terms.values())
+    assert [term.status for term in result.terms] == ["placed"] * 40
+
+
+@every_strategy
+def test_each_line_of_a_shuffled_batch_gets_only_its_own_terms(translator, lines, strategy):
+    shuffled = random.Random(0).sample(lines, 40)
+    targets = [chr(0x9F00 + number) for number in range(40)]
+    own = [{max(re.findall("[A-Za-z]+", line), key=len): target} for line, target in zip(shuffled, targets)]
+    results = translator.translate(shuffled, own, strategy=strategy, batch_size=7)
+    assert [result.source for result in results] == shuffled
+    assert [set(result.text) & set(targets) for result in results] == [{target} for target in targets]
+
+
+def test_a_term_given_for_a_line_is_owed_even_if_it_is_not_there(translator):
+    result = one(translator, "I am tired. He needs a doctor.", [{"doctoral": "博士"}])
+    assert "博士" in result.text.split("。", 1)[1]
+    assert [(term.start, term.end, term.status) for term in result.terms] == [(None, None, "placed")]
+
+
+@every_strategy
+def test_a_forbidden_rendering_is_banned_only_where_its_term_occurs(translator, strategy):
+    both = ["The doctor is busy.", "The doctor is in the office."]
+    assert all("医生" in result.text for result in translator.translate(both))
+    free, banned = translator.translate(both, {"office": {"forbidden": ["医生"]}}, strategy=strategy)
+    assert "医生" in free.text and "医生" not in banned.text
+
+
+def test_the_model_chooses_among_targets_and_can_be_held_to_one(translator):
+    assert one(translator, "The doctor is busy.", {"doctor": ["香蕉", "医生"]}).terms[0].target == "医生"
+    lines = ["The doctor is busy.", "I need a doctor.", "Where is the doctor?"] * 2
+    lines.append("The teacher is a doctor.")
+    results = translator.translate(lines, {"doctor": ["大夫", "医师", "老师"]}, consistent=True)
+    assert len({result.terms[0].target for result in results}) == 1
+
+
+def test_soft_terms_may_be_declined(translator):
+    result = one(translator, "The doctor is busy.", {"doctor": "龘靐齉"}, soft=True, strategy="constrained")
+    assert "龘" not in result.text and result.terms[0].status == "missing"
+
+
+@every_strategy
+def test_numbers_and_protected_text_survive(translator, strategy):
+    kept = ["197042", "https://example.org/a_(b)?c=1", "me@example.org", "{{name}}", "{0}", "%s"]
+    result = one(translator, f"Send 20 billion books to {' and '.join(kept)} today.", strategy=strategy)
+    assert all(text in result.text for text in [*kept, "200亿"])
+    assert result.terms == []
+
+
+def test_layout_is_kept(translator):
+    lines = ["", "   ", "  I am tired.\tI need a doctor. ", "* * *", "I am tired.", "I need a doctor."]
+    *layout, first, second = (result.text for result in translator.translate(lines))
+    assert layout == ["", "   ", f"  {first}\t{second} ", "* * *"]
+
+
+def test_a_long_paragraph_is_translated_in_full(translator, lines, glossary):
+    apart = translator.translate(lines, glossary)
+    assert one(translator, " ".join(lines), glossary).text == "".join(result.text for result in apart)
+
+
+def test_an_endless_sentence_loses_no_term(translator):
+    assert one(translator, "the fox and " * 300, {"fox": "狐狸"}).text.count("狐狸") == 300
+
+
+@every_strategy
+def test_the_batch_size_changes_no_result(translator, lines, glossary, strategy):
+    runs = [translator.translate(lines[:30], glossary, strategy=strategy, batch_size=n) for n in (1, 7, 64)]
+    assert len({tuple(result.text for result in run) for run in runs}) == 1
+
+
+def test_threads_can_share_a_translator(translator, lines, glossary):
+    expected = [result.text for result in translator.translate(lines[:24], glossary)]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(lambda line: one(translator, line, glossary).text, lines[:24])) == expected
+
+
+def test_n_best_lists_are_distinct_and_keep_the_promise(translator):
+    best = one(translator, "I need a fox. The doctor is busy.", {"fox": "狐狸"}, nbest=5)
+    texts = [best.text, *(alternative.text for alternative in best.alternatives)]
+    assert len(set(texts)) == 5 and all("狐狸" in text for text in texts)
+
+
+def test_a_larger_length_reward_gives_longer_output(translator, lines):
+    short, long = (sum(len(r.text) for r in translator.translate(lines, length_reward=x)) for x in (-2, 4))
+    assert short < long
+
+
+def test_attention_follows_the_translation(translator):
+    line = "The doctor needs a respirator. I am tired."
+    found = translator.attention(line, {"respirator": "防毒面具"})
+    assert found.text == "".join(found.target) == one(translator, line, {"respirator": "防毒面具"}).text
+    assert found.weights.shape == (len(found.target), len(found.source))
+    assert found.weights.sum(1) == pytest.approx(1, abs=1e-4)
+    assert [found.source[slice(*span)] for span in found.source_terms] == [["respirator"]]
+    linked = {found.text[slice(*target)]: line[slice(*source)] for source, target in found.alignments}
+    assert linked["防毒面具"] == "respirator"
+
+
+TEXT = st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Cf", "Z"]), min_size=1, max_size=5)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(TEXT, min_size=1, max_size=4), st.text(max_size=20), st.sampled_from(STRATEGIES))
+def test_the_promise_holds_on_arbitrary_text(translator, targets, noise, strategy):
+    terms = dict(zip(["fox", "owl", "elk", "yak"], targets))
+    result = one(translator, f"{noise} I like {' and '.join(terms)} .", terms, strategy=strategy, beam=2)
+    assert all(target in result.text for target in targets)
+    assert "missing" not in {term.status for term in result.terms}
+
+
+def test_bad_calls_are_refused(translator, model):
+    for call, message in [
+        (lambda: translator.translate("one string"), "list of lines"),
+        (lambda: translator.translate(["a", "b"], [{}]), "2 lines but 1"),
+        (lambda: translator.translate(["a"], beam=0), "beam"),
+        (lambda: translator.translate(["a"], baem=2), "baem"),
+        (lambda: Translator.load(model, langs="en-de"), "translates en-zh"),
+    ]:
+        with pytest.raises(TermnmtError, match=message):
+            call()
+
+
+@pytest.fixture(scope="module")
+def german(tmp_path_factory):
+    """Reproduces its training pairs, and knows only the `constrained` strategy."""
+    folder = tmp_path_factory.mktemp("german")
+    pairs = ["I see the dogs.\tIch sehe die Hunde.", "I see the category.\tIch sehe die Kategorie."]
+    (folder / "pairs.txt").write_text("\n".join(pairs), encoding="utf-8")
+    train(folder / "pairs.txt", folder / "model", langs="en-de", steps=60, teach=[], tokenizer="characters")
+    return Translator.load(folder / "model")
+
+
+def test_a_strategy_that_was_not_taught_is_refused(german):
+    with pytest.raises(TermnmtError, match="not taught the tag strategy"):
+        german.translate(["I see the dogs."], strategy="tag")
+
+
+def test_the_start_of_a_longer_word_is_not_the_term(german):
+    result = one(german, "I see the category.", {"category": "Kate"})
+    assert re.search(r"\bKate\b", result.text) and result.terms[0].status == "placed"
+
+
+def test_an_inflected_target_counts_only_when_asked(german):
+    inflected = one(german, "I see the dogs.", {"dog": "Hund"}, inflect=True)
+    assert (inflected.text, inflected.terms[0].target) == ("Ich sehe die Hunde.", "Hunde")
+    assert re.search(r"\bHund\b", one(german, "I see the dogs.", {"dog": "Hund"}).text)
+    assert re.search(r"\bKöter\b", one(german, "I see the dogs.", {"dog": "Köter"}, inflect=True).text)
