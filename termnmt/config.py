@@ -51,7 +51,7 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
     batch_tokens: Count | None = None
     dropout: Share | None = None
     label_smoothing: Share = 0.1
-    matrix_rate: Positive = 0.01
+    matrix_rate: Positive | None = None
     embedding_rate: Positive = 0.003
     weight_decay: Share = 0.03
     warmup_steps: Count = 30
@@ -86,7 +86,8 @@ class DecodingDefaults(Settings, frozen=True):
 
     length_ratio: float  # target pieces expected for each source piece
     length_reward: float  # added to the score of each piece up to the expected length
-    segment_pieces: Count  # a longer sentence is translated in parts
+    clause_pieces: Count  # a longer sentence is translated clause by clause
+    segment_pieces: Count  # a longer clause is cut between words
 
 
 class TranslateOptions(Settings, frozen=True, kw_only=True):
@@ -97,4 +98,5 @@ class TranslateOptions(Settings, frozen=True, kw_only=True):
     beam: Width = 4
     nbest: Width = 1  # distinct translations to return
     length_reward: Annotated[float, msgspec.Meta(ge=-10, le=10)] | None = None  # None: as calibrated
+    clause_pieces: Count | None = None  # None: as calibrated
     batch_size: Count | None = None  # sentences decoded at once

@@ -73,8 +73,10 @@ class Tally:
 
     def __str__(self) -> str:
         counts = self.statuses
-        declined = f", {counts['missing']:,} declined" if counts["missing"] else ""
-        return f"Terms: {counts.total():,} matched, {counts['placed']:,} placed, {counts['repaired']:,} repaired{declined}"
+        shown: list[Status] = (
+            ["placed", "repaired", "missing"] if counts["missing"] else ["placed", "repaired"]
+        )
+        return ", ".join([f"Terms: {counts.total():,} matched", *(f"{counts[s]:,} {s}" for s in shown)])
 
 
 def review_table(doubtful: list[tuple[int, TermResult, Translation]]) -> "pd.DataFrame":

@@ -98,7 +98,7 @@ class Translator:
             if options.soft:
                 requirements = [r._replace(soft=r.kind == "term") for r in requirements]
             owed.append(requirements)
-            segmented.append(segment_line(line, requirements, self.langs.source, self._decoder.fits))
+            segmented.append(segment_line(line, requirements, partial(self._decoder.split, options=options)))
         decoded = iter(self._decoder.decode([s for segments in segmented for s in segments], options))
         for requirements, segments in zip(owed, segmented):
             ways = best_combinations(islice(decoded, len(segments)), options.nbest)

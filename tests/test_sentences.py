@@ -8,7 +8,7 @@ from termnmt.text.sentences import join_line, split_line
 
 
 def pieces(line, language="en", whole=(), most=1000):
-    return [line[a:b] for a, b in split_line(line, language, whole, lambda text: len(text) <= most)]
+    return [line[a:b] for a, b in split_line(line, language, whole, len, most, most)]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_split(line, options, expected):
 def test_nothing_is_lost_and_no_term_is_cut(line, language, place, most):
     start, end = place[0], sum(place)
     whole = [(start, end)] if len(line[start:end].strip()) == end - start else []
-    spans = split_line(line, language, whole, lambda text: len(text) <= most)
+    spans = split_line(line, language, whole, len, most, most)
     edges = [edge for span in spans for edge in span]
     assert edges == sorted(edges)
     assert "".join("".join(line[a:b] for a, b in spans).split()) == "".join(line.split())
@@ -66,3 +66,9 @@ def test_long_lines(sentence, language):
     start = time.process_time()
     assert pieces(sentence * count, language) == [sentence.strip()] * count
     assert time.process_time() - start < 2
+
+
+def test_above_the_preferred_size_only_clauses_are_cut():
+    line = "Well, when the rain had stopped at last, we all went down to the river."
+    parts = [line[start:end] for start, end in split_line(line, "en", [], len, 20, 99)]
+    assert parts == ["Well, when the rain had stopped at last,", "we all went down to the river."]

@@ -25,10 +25,14 @@ def texts(tokenizer, ids):
     return [tokenizer.pieces[piece].decode() for piece in ids]
 
 
-@pytest.fixture(scope="module", params=["subwords", "words", "chinese words", "characters"])
+@pytest.fixture(
+    scope="module", params=["subwords", "chinese subwords", "words", "chinese words", "characters"]
+)
 def tokenizer(request):
     if request.param == "subwords":
         return Subwords(Subwords.train(LINES, 50, spaced=True).stored)
+    if request.param == "chinese subwords":  # which have never seen a space
+        return Subwords.train(LINES[2:4] * 3000, 50, spaced=False)
     return Units(units("zh" if "chinese" in request.param else "en", request.param == "characters").stored)
 
 

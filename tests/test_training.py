@@ -158,7 +158,7 @@ def test_settings_are_typed(tmp_path):
     path.write_text('dropout = 0.2\n[model]\nkind = "recurrent"\ncell = "lstm"\nencoder_layers = 3\n')
     config = TrainConfig.load(path)
     assert (config.dropout, config.model.cell, config.model.encoder_layers) == (0.2, "lstm", 3)
-    for text, message in [("dropuot = 0.2", "dropuot"), ("dropout = 2", "dropout"), ("\na = ", "line 2")]:
+    for text, message in [("dropuot = 0.2", "dropuot"), ("dropout = 2", "dropout"), ("\na = ?\n", "line 2")]:
         path.write_text(text)
         with pytest.raises(TermnmtError, match=f"settings.toml: .*{message}"):
             TrainConfig.load(path)

@@ -59,9 +59,8 @@ def submit(
         report_matches(str(result.tally) if result.tally.statuses else None, 0)
     for problem in result.problems[:_PROBLEMS_SHOWN]:
         warn(f"{result.path}: {problem}")
-    say(
-        f"Wrote {result.path}{'' if result.problems else ', which is valid'}; {result.path}.json says how it was made."
-    )
+    verdict = "" if result.problems else ", which is valid"
+    say(f"Wrote {result.path}{verdict}; {result.path}.json says how it was made.")
     if result.dev:
         click.echo(f"On {result.dev_lines:,} dev lines that were not tuned on:\n{result.dev}")
     if result.dev_without_terms:

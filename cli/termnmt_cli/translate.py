@@ -37,6 +37,12 @@ if TYPE_CHECKING:
 @click.option(
     "--length-reward", type=float, metavar="X", help="More gives longer output. Training calibrates it."
 )
+@click.option(
+    "--clause-pieces",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Translate longer sentences by clause. Training calibrates it.",
+)
 @click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; 64 on a CPU.")
 @options.langs
 @options.device
@@ -110,6 +116,13 @@ def _formatted(results: Iterable["Translation"], as_json: bool, as_nbest: bool) 
         if as_json:
             yield json.dumps(result.to_json(), ensure_ascii=False)
         elif as_nbest:
-            yield from (f"{number}\t{one.score:.4f}\t{one.text}" for one in [result, *result.alternatives])
+            yield from (
+                f"{number}\t{one.score:.4f}\t{_flat(one.text)}" for one in [result, *result.alternatives]
+            )
         else:
-            yield result.text
+            yield _flat(result.text)
+
+
+def _flat(text: str) -> str:
+    """A JSON record may hold line breaks, but its translation is one line of output."""
+    return text.replace("\r", "").replace("\n", " ")

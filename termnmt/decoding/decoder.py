@@ -8,16 +8,17 @@ from typing import NamedTuple
 import torch
 
 from termnmt.config import TranslateOptions
-from termnmt.decoding.planning import Plan, Planner
+from termnmt.decoding.planning import Lessons, Plan, Planner
 from termnmt.decoding.segments import Segment
 from termnmt.models.ensemble import Ensemble
 from termnmt.models.workers import run_all, worker_count
 from termnmt.search.beam import Hypothesis, beam_search
-from termnmt.search.constraints import TokenClasses, Tokens
+from termnmt.search.constraints import TokenClasses
 from termnmt.store import SavedModel
 from termnmt.terms.markup import restore
 from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import find_forbidden, locate
+from termnmt.text.sentences import split_line
 from termnmt.text.vocabulary import EOS, NO_SPACE
 from termnmt.text.words import Span, is_word_char, tidy
 
@@ -70,37 +71,35 @@ class Decoder:
         )
         self._classes = TokenClasses(*torch.tensor(masks, device=self._device))
 
-    def fits(self, text: str) -> bool:
-        """Whether `text` is no longer than the sentences that the model has learnt from."""
-        limit, vocabulary = self._model.info.decoding.segment_pieces, self._model.vocabulary
-        return len(vocabulary.encode_source(tidy(text, vocabulary.langs.source))) <= limit
+    def split(self, line: str, keep_whole: list[Span], options: TranslateOptions) -> list[Span]:
+        """Into pieces of the size that the model translates best, and never longer than it has learnt."""
+        vocabulary, defaults = self._model.vocabulary, self._model.info.decoding
+        language = vocabulary.langs.source
+
+        def size(text: str) -> int:
+            return len(vocabulary.encode_source(tidy(text, language)))
+
+        preferred = options.clause_pieces or defaults.clause_pieces
+        return split_line(line, language, keep_whole, size, preferred, defaults.segment_pieces)
 
     def decode(self, segments: Sequence[Segment], options: TranslateOptions) -> list[list[Candidate]]:
         """For each segment its best distinct candidates that pass the check, or else its best one."""
         inflect = self._model.info.langs.target if options.inflect else None
-        results = [[self._without_model(segment) or Candidate([segment.text])] for segment in segments]
-        pending: dict[int, list[Tokens]] = {
-            i: [] for i, s in enumerate(segments) if not self._without_model(s)
-        }
-        for _ in range(_ATTEMPTS):
-            plans = {
-                index: self.planner.plan(segments[index], options, bans) for index, bans in pending.items()
-            }
+        ready = [self._without_model(segment) for segment in segments]
+        results = [[found or Candidate([segment.text])] for found, segment in zip(ready, segments)]
+        pending = {index: Lessons() for index, found in enumerate(ready) if not found}
+        for attempt in range(1, _ATTEMPTS + 1):
+            if attempt == _ATTEMPTS:
+                options = options.updated(inflect=False)
+            plans = {index: self.planner.plan(segments[index], options, pending[index]) for index in pending}
             for index, hypotheses in self._search(plans, options):
-                requirements = segments[index].requirements
+                requirements, before = segments[index].requirements, pending.pop(index)
                 passed, failed = self._checked(hypotheses, plans[index], requirements, inflect, options.nbest)
                 results[index] = passed or failed[:1] or results[index]
-                # Another split into tokens got past the automaton: ban that one too.
-                bans = [
-                    tuple(c.tokens[c.places(span)])
-                    for c in failed
-                    for span in find_forbidden(c.text, requirements)
-                ]
-                if passed or not (bans or options.inflect):
-                    del pending[index]
-                else:
-                    pending[index] += bans
-            options = options.updated(inflect=False)  # a term that did not come in any form is now forced
+                if failed and not passed:
+                    lessons = _learn(before, failed, requirements, inflect)
+                    if lessons != before or options.inflect:
+                        pending[index] = lessons
             if not pending:
                 break
         return results
@@ -122,9 +121,7 @@ class Decoder:
             )
             if not (text := candidate.text):
                 continue
-            spans = locate(text, requirements, inflect)
-            met = all(span or r.soft or not r.targets for r, span in zip(requirements, spans))
-            if met and not find_forbidden(text, requirements):
+            if not (_unmet(text, requirements, inflect) or find_forbidden(text, requirements)):
                 passed.setdefault(text, candidate)
             else:
                 failed.append(candidate)
@@ -154,7 +151,7 @@ class Decoder:
         size = options.batch_size or min(
             _BATCH_SIZE.get(self._device.type, 64), math.ceil(len(plans) / worker_count(self._device))
         )
-        order = sorted(plans, key=lambda index: plans[index].request.expected_length, reverse=True)
+        order = sorted(plans, key=lambda index: len(plans[index].request.source), reverse=True)
         batches = []
         while order:
             count = max(
@@ -169,3 +166,18 @@ class Decoder:
             )
 
         return zip(chain(*batches), chain(*run_all(search, batches, self._device)))
+
+
+def _unmet(text: str, requirements: list[Requirement], inflect: str | None) -> list[Requirement]:
+    spans = locate(text, requirements, inflect)
+    return [r for r, span in zip(requirements, spans) if r.targets and not (span or r.soft)]
+
+
+def _learn(
+    before: Lessons, failed: list[Candidate], requirements: list[Requirement], inflect: str | None
+) -> Lessons:
+    banned = {
+        tuple(c.tokens[c.places(span)]) for c in failed for span in find_forbidden(c.text, requirements)
+    }
+    unmet = _unmet(failed[0].text, requirements, inflect) if inflect else []
+    return Lessons(before.banned | banned, before.unmet.union(unmet))

@@ -1,7 +1,6 @@
 """Turns a segment's requirements into markup for the model and constraints for the search."""
 
 from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,13 +18,21 @@ from termnmt.text.words import is_word_char
 
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
-SLOT_COST, SPELLING_COST = 0.0, 2.0
+# What a token that is still owed is expected to cost: little where the model has been shown it.
+_OWED_COSTS = {"placeholder": 0.5, "tag": 1.0, "constrained": 2.0}
 
 
 class Plan(NamedTuple):
     request: Request
     marks: list[Mark]
     fillers: dict[int, str]  # each slot's text
+
+
+class Lessons(NamedTuple):
+    """What earlier attempts at a segment showed."""
+
+    banned: frozenset[Tokens] = frozenset()  # ways to write forbidden text that got past the automaton
+    unmet: frozenset[Requirement] = frozenset()  # left to the model to inflect, which wrote no form of them
 
 
 class Planner:
@@ -41,18 +48,22 @@ class Planner:
                 f"this model was not taught the {options.strategy} strategy; it knows {', '.join(taught)}"
             )
 
-    def plan(self, segment: Segment, options: TranslateOptions, banned: Iterable[Tokens] = ()) -> Plan:
+    def plan(self, segment: Segment, options: TranslateOptions, lessons: Lessons) -> Plan:
         vocabulary = self._vocabulary
-        inflect = options.inflect and inflects(vocabulary.langs.target)
         marks, fillers = [], dict[int, str]()
         slots: list[Constraint] = []
         spelled: list[Requirement] = []
+        owed_cost = 0.0
         # Pieces of source text, not counting markup; a slot stands for one.
-        length = float(len(source_ids(segment.text, (), vocabulary)) - 1)
+        length = len(source_ids(segment.text, (), vocabulary)) - 1
         for requirement in segment.requirements:
             if not requirement.targets:
                 continue
-            strategy = self._strategy(requirement, options.strategy, inflect, len(fillers) < len(SLOTS))
+            # The forms of a target are not known here: the model writes one freely, and the check judges it.
+            may_inflect = options.inflect and requirement.is_term and inflects(vocabulary.langs.target)
+            may_inflect &= requirement not in lessons.unmet
+            strategy = self._strategy(requirement, options.strategy, may_inflect, len(fillers) < len(SLOTS))
+            owed_cost = max(owed_cost, _OWED_COSTS[strategy])
             start, end = requirement.span or (0, 0)
             if strategy == "placeholder":
                 slot = SLOTS[len(fillers)]
@@ -60,40 +71,41 @@ class Planner:
                 marks.append(Mark(start, end, slot))
                 slots.append(Constraint(((slot,),), soft=requirement.soft, no_more=True))
                 length -= len(vocabulary.encode_source(vocabulary.source_space + requirement.source)) - 1
-            elif strategy == "tag":
-                marker = HINT if requirement.soft else LEMMA if inflect and requirement.is_term else EXACT
+                continue
+            if strategy == "tag":
+                marker = HINT if requirement.soft else LEMMA if may_inflect else EXACT
                 marks.append(Mark(start, end, None, requirement.targets[:_SHOWN_TARGETS], marker))
-                if marker == EXACT:  # the forms of a lemma are not known here: the final check judges them
-                    spelled.append(requirement)
-            else:
+            if not (may_inflect or (strategy == "tag" and requirement.soft)):
                 spelled.append(requirement)
 
         texts = dict.fromkeys(text for r in segment.requirements for text in r.forbidden)
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
-        constraints = Constraints(slots + self._constraints(spelled), [*forbidden, *banned])
-        expected = max(1.0, length) * self._info.decoding.length_ratio
-        owed_cost = SPELLING_COST if spelled else SLOT_COST
-        return Plan(
-            Request(source_ids(segment.text, marks, vocabulary), expected, constraints, owed_cost),
-            marks,
-            fillers,
+        request = Request(
+            source=source_ids(segment.text, marks, vocabulary),
+            expected_length=max(1, length) * self._info.decoding.length_ratio,
+            constraints=Constraints(
+                slots + self._constraints(spelled), [*forbidden, *sorted(lessons.banned)]
+            ),
+            owed_cost=owed_cost,
         )
+        return Plan(request, marks, fillers)
 
-    def _strategy(self, requirement: Requirement, asked: str, inflect: bool, slot_free: bool) -> Strategy:
+    def _strategy(self, requirement: Requirement, asked: str, may_inflect: bool, slot_free: bool) -> Strategy:
         """The strategy that was asked for, or the nearest one that can serve this requirement."""
         if not requirement.span or (asked == "constrained" and requirement.is_term):
             return "constrained"
-        can_tag = "tag" in self._info.strategies
         can_slot = "placeholder" in self._info.strategies and slot_free and len(requirement.targets) == 1
-        if not requirement.is_term or asked == "placeholder":
-            wants_tag = False
-        elif asked == "tag" or requirement.soft or inflect:
-            wants_tag = True
-        else:
-            wants_tag = False
-        if can_tag and (wants_tag or not can_slot):
+        wants_tag = requirement.is_term and asked != "placeholder"
+        if asked == "auto" and not (requirement.soft or may_inflect):
+            # A word that the model knows well is better seen; a slot carries the rest more safely.
+            wants_tag &= self._is_familiar(requirement.targets[0])
+        if "tag" in self._info.strategies and (wants_tag or not can_slot):
             return "tag"
         return "placeholder" if can_slot else "constrained"
+
+    def _is_familiar(self, target: str) -> bool:
+        first, *others = self._spellings(target)[0]
+        return not others and first >= self._vocabulary.first_text_piece
 
     def _constraints(self, requirements: list[Requirement]) -> list[Constraint]:
         """One for each set of targets. A spelling credits only one: the hard one with the least choice."""

@@ -6,7 +6,6 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from termnmt.terms.requirement import Requirement
-from termnmt.text.sentences import split_line
 from termnmt.text.words import Span
 
 
@@ -17,9 +16,10 @@ class Segment(NamedTuple):
 
 
 def segment_line(
-    line: str, requirements: Sequence[Requirement], language: str, fits: Callable[[str], bool]
+    line: str, requirements: Sequence[Requirement], split: Callable[[str, list[Span]], list[Span]]
 ) -> list[Segment]:
-    spans = split_line(line, language, [r.span for r in requirements if r.span], fits)
+    """`split` cuts a line, given the spans to keep whole."""
+    spans = split(line, [r.span for r in requirements if r.span])
     segments = [Segment(line[start:end], (start, end), []) for start, end in spans]
     starts = [start for start, _ in spans]
     for requirement in requirements:

@@ -40,7 +40,8 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
         """x [B, Q, D], already normalised, attends to `memory` under `bias` [B, 1, Q, L]."""
         keys, values = memory.unbind()
-        if x.dtype == torch.bfloat16 and x.is_cpu:  # the fused kernel is ten times slower here
+        # In bf16 the fused kernel is ten times slower on a CPU, and cuDNN's compiles anew for every shape.
+        if keys.dtype == torch.bfloat16:
             mixed = self.weights(x, keys, bias) @ values
         else:
             mixed = F.scaled_dot_product_attention(self._queries(x), keys, values, bias.to(keys.dtype))

@@ -3,12 +3,13 @@
 Shapes: B sentences, K beam, C candidates for each hypothesis, T steps so far, V vocabulary.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
 _BLOCK = 64
-REPEATED_TOKEN, REPEATED_PAIR, REPEATED_TRIPLE = 1.5, 1.0, 2.0
-SHARED = 0.75
+_REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
 
 
 def best_tokens(log_probs: Tensor, known: Tensor, reserved: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -40,10 +41,10 @@ def repetition_penalty(history: Tensor, candidates: Tensor) -> Tensor:
     """[B, K, C]. It grows with each repeat, so "no, no" stays possible and a loop does not."""
     same_last = history == history[:, :, -1:]  # [B, K, T]
     weights = torch.zeros(history.shape, device=history.device)  # for writing that position's token again
-    weights[:, :, -1] = REPEATED_TOKEN
-    weights[:, :, 1:] += REPEATED_PAIR * same_last[:, :, :-1]
+    weights[:, :, -1] = _REPEATED_TOKEN
+    weights[:, :, 1:] += _REPEATED_PAIR * same_last[:, :, :-1]
     if history.shape[2] > 2:
-        weights[:, :, 2:] += REPEATED_TRIPLE * (
+        weights[:, :, 2:] += _REPEATED_TRIPLE * (
             same_last[:, :, 1:-1] & (history == history[:, :, -2:-1])[:, :, :-2]
         )
     return ((candidates[..., None] == history[:, :, None]) * weights[:, :, None]).sum(3)
@@ -52,8 +53,8 @@ def repetition_penalty(history: Tensor, candidates: Tensor) -> Tensor:
 def share_beam(ranks: Tensor, owed: Tensor, beam: int) -> Tensor:
     """Choose [B, K] of the candidates [B, N].
 
-    Half of the places go to the best. The rest go to the best candidate of each level that owes less
-    than the leader (Post and Vilar 2018), so that an improbable term survives until it is complete.
+    A quarter of the places go to the best. For the rest, the best candidate of each level that owes less
+    than the leader goes first (Post and Vilar 2018), so that an improbable term survives to its end.
     """
     ranks, order = ranks.sort(dim=1, descending=True, stable=True)
     level = owed.gather(1, order).ceil().long()
@@ -61,5 +62,5 @@ def share_beam(ranks: Tensor, owed: Tensor, beam: int) -> Tensor:
     first = place.new_zeros(len(level), int(level.max()) + 1)
     first.scatter_reduce_(1, level, place, "amin", include_self=False)
     heads_level = (first.gather(1, level) == place) & (level < level[:, :1]) & (ranks > -torch.inf)
-    favoured = heads_level | (place < beam - int(beam * SHARED))
+    favoured = heads_level | (place < math.ceil(beam / 4))
     return order.gather(1, (place - favoured * ranks.shape[1]).topk(beam, largest=False).indices)

@@ -14,6 +14,7 @@ _CUTS = [
     regex.compile(pattern)
     for pattern in (r"[;:]\s|[；：]|\s--?\s|[—–]\s|(?<=\w)—", r",\s|[，、]", r"\s", r"\X")
 ]
+_CLAUSE_CUTS = 2
 _WINDOW = 4000  # characters given to sentencex at once; its time grows with their square
 _CLAUSE_ENDS = dict(zip(",;:，；：", ",;:,;:"))
 _WIDE = str.maketrans(",;:", "，；：")
@@ -21,9 +22,17 @@ _FULL_STOPS = (".", "。")
 
 
 def split_line(
-    line: str, language: str, keep_whole: Sequence[Span], fits: Callable[[str], bool]
+    line: str,
+    language: str,
+    keep_whole: Sequence[Span],
+    size: Callable[[str], int],
+    preferred: int,
+    most: int,
 ) -> list[Span]:
-    """Sentences, and the clauses or words of one that `fits` refuses. Only white space lies between them."""
+    """Sentences; above the `preferred` size their clauses, and above the `most` their words.
+
+    Only white space lies between the spans.
+    """
     blocked = {place for start, end in keep_whole for place in range(start + 1, end)}
     cuts = {found.start() for found in LAYOUT.finditer(line)} | set(_sentence_ends(line, language))
 
@@ -32,7 +41,8 @@ def split_line(
         start, end = end - len(text.lstrip()), start + len(text.rstrip())
         if start >= end:
             return
-        cut = None if fits(line[start:end]) else _best_cut(line, start, end, blocked)
+        length = size(line[start:end])
+        cut = None if length <= min(preferred, most) else _best_cut(line, start, end, blocked, length > most)
         if cut is None:
             yield start, end
         else:
@@ -54,9 +64,10 @@ def _sentence_ends(line: str, language: str) -> Iterator[int]:
         start = position if position > start and end < len(line) else end  # the last sentence may go on
 
 
-def _best_cut(line: str, start: int, end: int, blocked: set[int]) -> int | None:
+def _best_cut(line: str, start: int, end: int, blocked: set[int], must: bool) -> int | None:
     """The place nearest the middle, of the best kind that leaves no mere scrap on either side."""
-    for margin, pattern in product(((end - start) // 6, 0), _CUTS):
+    scrap = (end - start) // 6
+    for margin, pattern in product((scrap, 0), _CUTS) if must else product([scrap], _CUTS[:_CLAUSE_CUTS]):
         places = {found.end() for found in pattern.finditer(line, start + margin, end - margin)}
         if places := places - blocked - {end}:
             return min(places, key=lambda place: (abs(2 * place - start - end), place))
@@ -73,8 +84,10 @@ def join_line(line: str, spans: Sequence[Span], texts: Sequence[str], language: 
         gap = line[position:start]
         if position and not LAYOUT.search(gap):
             gap = (gap or " ") * spaced
-        if end != spans[-1][1] and line[end - 1] in _CLAUSE_ENDS and text.endswith(_FULL_STOPS):
-            mark = _CLAUSE_ENDS[line[end - 1]]  # the sentence goes on
-            text = text[:-1] + (mark if spaced else mark.translate(_WIDE))
+        mark = _CLAUSE_ENDS.get(line[end - 1]) if end != spans[-1][1] else None
+        if mark and (text.endswith(_FULL_STOPS) or text[-1:].isalnum()):  # the sentence goes on
+            text = text[: -1 if text.endswith(_FULL_STOPS) else None] + (
+                mark if spaced else mark.translate(_WIDE)
+            )
         joined, position = join_apart(joined + gap, text), end
     return joined + line[position:]

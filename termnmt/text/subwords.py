@@ -27,7 +27,8 @@ class Subwords:
         alphabet = len(set().union(*sample))
         proto = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(" " * spaced + line for line in sample),
+            sentence_iterator=iter([" ", *(" " * spaced + line for line in sample)]),
+            required_chars=_SPACE_MARK,  # or a space would fall back to the bytes of the mark
             model_writer=proto,
             model_type="bpe",
             vocab_size=max(size, alphabet + 100) + len(BYTE_PIECES),

@@ -15,6 +15,7 @@ from termnmt.text.pieces import Tokenizer
 from termnmt.text.subwords import Subwords
 from termnmt.text.units import Units
 from termnmt.text.vocabulary import Vocabulary
+from termnmt.training.validation import length_ratio, piece_counts
 
 _FEW_PAIRS = 5000  # with no more than these, even a word seen once gets a place
 
@@ -27,16 +28,10 @@ def new_model(
     terms = [entry.source for entry in glossary], [target for entry in glossary for target in entry.targets]
     source, target = map(_tokenizer, zip(*pairs), langs, terms, [config] * 2)
     vocabulary = Vocabulary(source, target, langs)
-    lengths = np.array(
-        [
-            (len(source.encode(vocabulary.source_space + s)), len(target.encode(vocabulary.target_space + t)))
-            for s, t in pairs[:: len(pairs) // 20_000 + 1]
-        ]
-    )
+    lengths = piece_counts(pairs[:: len(pairs) // 20_000 + 1], vocabulary)
+    longest = max(24, int(np.quantile(lengths[:, 0], 0.995, method="higher")))
     decoding = DecodingDefaults(
-        length_ratio=round(float(lengths[:, 1].sum() / lengths[:, 0].sum()), 3),
-        length_reward=1.0,
-        segment_pieces=max(24, int(np.quantile(lengths[:, 0], 0.995, method="higher"))),
+        length_ratio(lengths), length_reward=2.0, clause_pieces=longest, segment_pieces=longest
     )
     strategies: tuple[Strategy, ...] = (*dict.fromkeys(config.teach), "constrained")
     info = ModelInfo(

@@ -70,6 +70,7 @@ class _Muon(_Part):
         gradients = torch.stack(self.gradients).mul_(clip)
         self._momentum.lerp_(gradients, 1 - _MOMENTUM)
         updates = orthogonalised(gradients.lerp_(self._momentum, _MOMENTUM).to(self._dtype))
+        assert self.config.matrix_rate
         rate = self.config.matrix_rate * factor
         scale = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
         for matrix, update in zip(self.parameters, updates):

@@ -33,7 +33,6 @@ from termnmt.training.validation import calibrated
 logger = logging.getLogger(__name__)
 
 _HELD_OUT = 400  # pairs for validation, and as many for calibration
-_FEWEST_TO_HOLD_OUT = 200
 _EXIT_SECONDS = 2.0
 _PAIRS_PER_SECOND = 2500  # of the budget; preparing more would eat it up
 
@@ -131,7 +130,7 @@ def _split(
     if config.minutes and len(pairs) > (most := math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND)):
         logger.info(f"There is time for only {most:,} of them, drawn at random.")
         pairs = rng.sample(pairs, most)
-    size = min(_HELD_OUT, len(pairs) // 50 + 20) if len(pairs) >= _FEWEST_TO_HOLD_OUT else 0
+    size = min(_HELD_OUT, len(pairs) // 50 + 20) if len(pairs) >= sizing.FEWEST_TO_GENERALISE else 0
     if dev:
         dev = rng.sample(dev, min(len(dev), max(size, 100)))
     elif size:

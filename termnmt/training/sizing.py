@@ -9,9 +9,11 @@ import torch
 
 from termnmt.config import TrainConfig
 from termnmt.models.factory import build_network
-from termnmt.presets import PRESETS, Shape, TransformerShape
+from termnmt.presets import PRESETS, RecurrentShape, Shape, TransformerShape
 from termnmt.text.parallel import Pair
 
+FEWEST_TO_GENERALISE = 200  # fewer pairs can only be learnt by heart, and none is held out
+_MATRIX_RATE = {TransformerShape: 0.012, RecurrentShape: 0.016}  # up to a width of 256
 _DEFAULT_MINUTES = 15
 _MOST_EPOCHS = 60  # beyond these a corpus has nothing more to teach ...
 _FEWEST_STEPS = 400  # ... unless it is so small that they make fewer steps than these
@@ -28,7 +30,7 @@ def default_minutes(pairs: int) -> float:
 def complete(
     config: TrainConfig, pairs: Sequence[Pair], device: torch.device, dtype: torch.dtype
 ) -> TrainConfig:
-    """`config` with a model, vocabulary size, batch size, dropout and a limit on epochs."""
+    """`config` with a model, vocabulary size, batch size, dropout, rate and a limit on epochs."""
     tokens = sum(len((source + target).encode()) for source, target in pairs) / 7.5  # of one side
     speed = _DEVICE_SPEED.get(device.type) or _CORE_SPEED[dtype] * torch.get_num_threads() ** 0.8
     vocabulary_size = int(min(16_000, max(500, 6 * tokens**0.5)))
@@ -45,8 +47,12 @@ def complete(
         )
 
     def suits(shape: Shape) -> bool:
+        """Whether there are enough data, and enough time, for the larger model to overtake a smaller."""
         weights = _matrix_weights(shape)
-        return tokens > weights / 60 and tokens_seen(shape, config.batch_tokens or 2048) > weights / 4
+        return (
+            tokens > weights / 60
+            and tokens_seen(shape, config.batch_tokens or 2048) > 1e6 * (weights / 5e6) ** 3
+        )
 
     smallest, *larger = (shape for shape, _ in PRESETS.values() if isinstance(shape, TransformerShape))
     shape = (
@@ -56,7 +62,7 @@ def complete(
     )
     seen = tokens_seen(shape, config.batch_tokens or 2048)
     batch_tokens = config.batch_tokens or int(min(16_384, max(512, 1.2 * seen**0.5)))
-    dropout = config.dropout
+    dropout = 0.0 if config.dropout is None and len(pairs) < FEWEST_TO_GENERALISE else config.dropout
     if dropout is None:  # needed only once the data is seen many times
         dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 4))), 2)
     return msgspec.structs.replace(
@@ -66,6 +72,7 @@ def complete(
         vocabulary_size=vocabulary_size,
         batch_tokens=batch_tokens,
         dropout=dropout,
+        matrix_rate=config.matrix_rate or _MATRIX_RATE[type(shape)] * min(1, 256 / shape.width),
     )
 
 

@@ -5,7 +5,7 @@ import re
 from termnmt.text.parallel import Pair
 
 _DIRECTIONS = (
-    r"laugh\w*|applau\w*|cheer\w*|clapping|music\w*|sing\w*|sighs?|video|audio|recording|inaudible"
+    r"laugh\w*|applau\w*|cheer\w*|clapping|music\w*|sings|singing|sighs?|video|audio|recording|inaudible"
     r"|gelächter|lachen|beifall|musik|rires?|risas?|aplausos|musique|música"
     r"|笑|掌声|掌聲|鼓掌|拍手|欢呼|歡呼|音乐|音樂|歌声|叹气|视频|录像|录音"
 )

@@ -24,7 +24,8 @@ logger = logging.getLogger(__name__)
 _VALIDATIONS = 5
 _LONGEST_UNSAVED = 300  # seconds
 _REPORT_SECONDS = 1.0
-_CLOSING_VALIDATIONS = 10  # the last validations and the calibration take about as long as this many
+_CLOSING_VALIDATIONS = 20  # the last validations and the calibration take about as long as this many
+_MOST_CLOSING_SHARE = 0.1
 _AVERAGE_EVERY = 10  # steps
 _CLEARLY_WORSE = 0.95  # a dev set is noisy, and later weights are better as a rule
 
@@ -137,7 +138,7 @@ class Trainer:
         started = time.monotonic()
         bleu = score(self._model, self._dev, beam=1).score
         closing = _CLOSING_VALIDATIONS * (time.monotonic() - started)
-        self._closing_seconds = min(closing, 0.15 * (self._deadline - self._started))
+        self._closing_seconds = min(closing, _MOST_CLOSING_SHARE * (self._deadline - self._started))
         if self._model.log:
             self._model.log[-1].dev_bleu = round(bleu, 2)
         self._stale = 0 if bleu > self._best_bleu or not bleu else self._stale + 1

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sacrebleu.metrics.bleu import BLEUScore
 
+from termnmt.config import TranslateOptions
 from termnmt.evaluation.metrics import bleu_metric
 from termnmt.store import SavedModel
 from termnmt.text.parallel import Pair
+from termnmt.text.vocabulary import Vocabulary
+from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
 
-_REWARDS = (1.0, 2.0, 0.5, 1.5, 3.0)
+_PROBE = 24  # pairs that are translated to see how many there is time for
 
 
 def score(model: SavedModel, pairs: Sequence[Pair], **options: Any) -> BLEUScore:
@@ -24,14 +28,31 @@ def score(model: SavedModel, pairs: Sequence[Pair], **options: Any) -> BLEUScore
     return bleu_metric(model.info.langs.target).corpus_score(outputs, [references])
 
 
+def piece_counts(pairs: Sequence[Pair], vocabulary: Vocabulary) -> np.ndarray:
+    """[pairs, 2]: the length of each source and target."""
+    sources = [len(vocabulary.encode_source(vocabulary.source_space + source)) for source, _ in pairs]
+    targets = [len(vocabulary.encode_target(vocabulary.target_space + target)) for _, target in pairs]
+    return np.column_stack([sources, targets])
+
+
+def length_ratio(counts: np.ndarray) -> float:
+    return round(float(counts[:, 1].sum() / counts[:, 0].sum()), 3)
+
+
 def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> SavedModel:
-    """`model` with the length reward that scores best on `pairs`, of those tried by the deadline."""
-    scores, took = {model.info.decoding.length_reward: 0.0}, 0.0
-    for reward in _REWARDS:
-        started = time.monotonic()
-        if not pairs or started + took > deadline:
-            break
-        scores[reward] = score(model, pairs, length_reward=reward).score
-        took = time.monotonic() - started
-    decoding = model.info.decoding.updated(length_reward=max(scores, key=scores.__getitem__))
-    return replace(model, info=model.info.updated(decoding=decoding))
+    """`model` with the decoding defaults that score best on as many of `pairs` as there is time for."""
+    if not pairs or (started := time.monotonic()) > deadline:
+        return model
+
+    def with_defaults(**changes: Any) -> SavedModel:
+        return replace(model, info=model.info.updated(decoding=model.info.decoding.updated(**changes)))
+
+    model = with_defaults(length_ratio=length_ratio(piece_counts(pairs, model.vocabulary)))
+    score(model, pairs[:_PROBE])
+    now, trials = time.monotonic(), sum(map(len, LENGTH_TRIALS.values()))
+    pairs = pairs[: int(min(len(pairs), max(_PROBE, _PROBE * (deadline - now) / (now - started) / trials)))]
+    start = TranslateOptions(length_reward=model.info.decoding.length_reward)
+    best = tune(
+        lambda options: score(model, pairs, **options.as_dict()).score, start, LENGTH_TRIALS, deadline
+    )
+    return with_defaults(length_reward=best.length_reward, clause_pieces=best.clause_pieces)

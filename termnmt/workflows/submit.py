@@ -2,18 +2,18 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from termnmt.config import TranslateOptions
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.evaluation.metrics import evaluate
+from termnmt.evaluation.metrics import bleu_metric, evaluate
 from termnmt.evaluation.scores import Scores
 from termnmt.evaluation.submission import read_source, submission_problems, write_submission
 from termnmt.results import Tally, Translation
-from termnmt.store import fingerprint
+from termnmt.store import ModelInfo, fingerprint
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.glossary import Glossary, match_own_terms
 from termnmt.terms.verify import occurrences
@@ -22,9 +22,9 @@ from termnmt.text.files import check_output
 from termnmt.text.languages import Langs
 from termnmt.text.parallel import Pair, read_corpus, read_pairs
 from termnmt.text.punctuation import Punctuation
+from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
 from termnmt.workflows.record import Record, digests, record_path
-from termnmt.workflows.tuning import tune
 
 logger = logging.getLogger(__name__)
 
@@ -94,9 +94,7 @@ def submit(
     held_out = [pair for pair in dev if pair[0] not in tuned_on]
     options = earlier.options if earlier else TranslateOptions()
     if tuning and not earlier:
-        options = tune(
-            partial(translate, tuning), [line for _, line in tuning], translator.info, bool(glossary)
-        )
+        options = _tuned(partial(translate, tuning), tuning, translator.info, bool(glossary))
 
     match = glossary.matcher(langs).match
     own_terms = source.terms or [{}] * len(source.lines)
@@ -147,6 +145,20 @@ def _dictionary(
     )
     logger.info(f"Cleaned the dictionary by the training data (--keep-dictionary does not). {cleaned}.")
     return cleaned.glossary
+
+
+def _tuned(
+    translate: Callable[[TranslateOptions], list[str]], pairs: list[Pair], info: ModelInfo, has_terms: bool
+) -> TranslateOptions:
+    metric, references = bleu_metric(info.langs.target), [[reference for _, reference in pairs]]
+    start = TranslateOptions(
+        length_reward=info.decoding.length_reward, clause_pieces=info.decoding.clause_pieces
+    )
+    trials = {**LENGTH_TRIALS, "strategy": info.strategies if has_terms else (), "beam": (8, 12)}
+    best = tune(lambda options: metric.corpus_score(translate(options), references).score, start, trials)
+    chosen = ", ".join(f"{name.replace('_', ' ')} {getattr(best, name)}" for name in trials)
+    logger.info(f"Tuned on {len(pairs):,} dev lines: {chosen}.")
+    return best
 
 
 def _styled(result: Translation, punctuation: Punctuation) -> str:

@@ -16,6 +16,14 @@ _COMMON = re.findall(
 )
 _CHINESE_VARIANTS = {"Hans": r"simplified|[简簡][体體]?", "Hant": r"traditional|繁[体體]?"}
 _INFORMAL_NAMES = {"cn": "zh", "chs": "zh_Hans", "cht": "zh_Hant", "jp": "ja", "汉语": "zh", "漢語": "zh"}
+# What some languages call themselves. Babel knows it for all, but takes a file a language to say so.
+_OWN_NAMES = {"deutsch": "de", "español": "es", "français": "fr", "italiano": "it", "nederlands": "nl"} | {
+    "polski": "pl",
+    "português": "pt",
+    "русский": "ru",
+    "日本語": "ja",
+    "한국어": "ko",
+}
 _SCRIPT_LETTERS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana", "Kore": "Hangul"}
 
 
@@ -44,10 +52,10 @@ def _names(asked: tuple[str, ...]) -> dict[str, str]:
     codes = {*_COMMON, *asked}
     names = {alias: code for alias, code in core.get_global("language_aliases").items() if code in codes}
     for code in codes:
-        for locale in filter(localedata.exists, ("en", "zh", "zh_Hant", code)):
+        for locale in filter(localedata.exists, ("en", "zh", "zh_Hant", *asked)):
             name = localedata.load(locale)["languages"].get(code, code).casefold()
             names[name] = names[re.sub("[语語]$", "文", name)] = code
-    return names | {code: code for code in codes} | _INFORMAL_NAMES
+    return names | {code: code for code in codes} | _INFORMAL_NAMES | _OWN_NAMES
 
 
 def _parts(tag: str) -> set[str]:
