@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from common import arguments, print_table
 
+from common import arguments, print_table
 from termnmt import train
 from termnmt.presets import PRESETS, RecurrentShape
 from termnmt.store import SavedModel

@@ -124,6 +124,11 @@ def test_numbers_and_protected_text_survive(translator, strategy):
     assert result.terms == []
 
 
+def test_a_huge_address_and_a_lone_surrogate_are_only_text(translator):
+    address = "https://example.org/" + "qz" * 50_000
+    assert address in one(translator, f"I need {address} \ud800 today.").text
+
+
 def test_layout_is_kept(translator):
     lines = ["", "   ", "  I am tired.\tI need a doctor. ", "* * *", "I am tired.", "I need a doctor."]
     *layout, first, second = (result.text for result in translator.translate(lines))

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from termnmt.text.vocabulary import EOS, EXACT, NO_SPACE, SLOTS, TAG, TERM_END, Vocabulary
 from termnmt.text.words import Span, glued, tidy, word_splitter
 
+_SHOWN_PIECES = 16  # of a marked span, which may be a URL of any length
+
 
 class Mark(NamedTuple):
     """A span of text that is shown as a slot, or else tagged with its targets."""
@@ -60,7 +62,7 @@ def _source_runs(
     position, lead = 0, vocabulary.source_space
     for mark in marks:
         yield encode(lead, position, mark.start), (position, mark.start), False
-        ids = [mark.slot or TAG, *encode(vocabulary.source_space, mark.start, mark.end)]
+        ids = [mark.slot or TAG, *encode(vocabulary.source_space, mark.start, mark.end)[:_SHOWN_PIECES]]
         for target in mark.targets:
             ids += [mark.marker, *vocabulary.spell_target(vocabulary.target_space + target)]
         yield [*ids, TERM_END], (mark.start, mark.end), True

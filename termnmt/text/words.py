@@ -63,7 +63,7 @@ def tidy(text: str, language: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
     if "  " in text or not text.isprintable():
-        text = _SPACES.sub(" ", text)
+        text = _SPACES.sub(" ", text.encode(errors="replace").decode())  # lone surrogates become "?"
     return _SPACE_BESIDE_WIDE.sub("", text) if " " in text and not uses_spaces(language) else text
 
 

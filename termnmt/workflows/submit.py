@@ -16,6 +16,7 @@ from termnmt.results import Tally, Translation
 from termnmt.store import ModelInfo, fingerprint
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.glossary import Glossary, match_own_terms
+from termnmt.terms.protected import unbreakable
 from termnmt.terms.verify import occurrences
 from termnmt.text.contest import ContestFolder
 from termnmt.text.files import check_output
@@ -87,7 +88,7 @@ def submit(
         pairs: list[Pair], options: TranslateOptions, terms: Glossary | None = glossary
     ) -> list[str]:
         results = translator.translate([line for line, _ in pairs], terms, **options.as_dict())
-        return [_styled(result, punctuation) for result in results]
+        return [_styled(result, punctuation, langs) for result in results]
 
     tuning = dev[1::2][: _TUNING_LINES[-1]] if len(dev) // 2 >= _TUNING_LINES[0] else []
     tuned_on = {line for line, _ in tuning}
@@ -102,7 +103,7 @@ def submit(
     tally, outputs = Tally(), []
     for result in translator.stream([matched], options):
         tally.add(result)
-        outputs.append(_styled(result, punctuation))
+        outputs.append(_styled(result, punctuation, langs))
     problems = list(submission_problems(outputs, source.lines, langs))
 
     scores: dict[str, Scores] = {}
@@ -161,7 +162,7 @@ def _tuned(
     return best
 
 
-def _styled(result: Translation, punctuation: Punctuation) -> str:
-    """In the references' punctuation, but for its terms."""
-    kept = {term.target for term in result.terms}
+def _styled(result: Translation, punctuation: Punctuation, langs: Langs) -> str:
+    """In the references' punctuation, but for its terms and protected text."""
+    kept = {term.target for term in result.terms} | {r.source for r in unbreakable(result.source, langs)}
     return punctuation.apply(result.text, [span for text in kept for span in occurrences(result.text, text)])
