@@ -35,6 +35,10 @@ def worker_count(device: torch.device) -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
+    # oneDNN keeps a kernel for each shape. Batch shapes seldom recur, and by default its 1,024 kernels
+    # pin gigabytes of freed memory.
+    for setting in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(setting, "96")
     threads = torch.get_num_threads()
     workers = worker_count(torch.device("cpu"))
     pool, all_started = ThreadPoolExecutor(workers, "termnmt"), Barrier(workers)
