@@ -73,10 +73,9 @@ class Tally:
 
     def __str__(self) -> str:
         counts = self.statuses
-        shown: list[Status] = (
-            ["placed", "repaired", "missing"] if counts["missing"] else ["placed", "repaired"]
-        )
-        return ", ".join([f"Terms: {counts.total():,} matched", *(f"{counts[s]:,} {s}" for s in shown)])
+        declined = f", {counts['missing']:,} soft ones declined" if counts["missing"] else ""
+        placed = f"{counts['placed']:,} placed, {counts['repaired']:,} repaired"
+        return f"Terms: {counts.total():,} matched, {placed}{declined}"
 
 
 def review_table(doubtful: list[tuple[int, TermResult, Translation]]) -> "pd.DataFrame":

@@ -23,8 +23,10 @@ from termnmt.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 _CONFIG, _WEIGHTS, _LOG = "config.json", "model.safetensors", "log.jsonl"
-_SOURCE, _TARGET = "source.tokenizer", "target.tokenizer"
-_NEEDED = (_CONFIG, _WEIGHTS, _SOURCE, _TARGET)
+_SOURCE, _TARGET, _LEXICON = "source.tokenizer", "target.tokenizer", "lexicon.json"
+_NEEDED = (_CONFIG, _WEIGHTS, _SOURCE, _TARGET, _LEXICON)
+
+Lexicon = dict[str, list[str]]  # the usual renderings of source phrases in the training text
 
 
 class ModelInfo(Settings, frozen=True, kw_only=True):
@@ -57,6 +59,7 @@ class SavedModel:
     info: ModelInfo
     vocabulary: Vocabulary
     network: Network
+    lexicon: Lexicon = field(default_factory=dict)
     log: list[LogRecord] = field(default_factory=list)  # of the run that is training it
 
     def save(self, folder: StrPath) -> None:
@@ -69,6 +72,7 @@ class SavedModel:
             _WEIGHTS: safetensors.torch.save(weights),
             _SOURCE: self.vocabulary.source.stored,
             _TARGET: self.vocabulary.target.stored,
+            _LEXICON: msgspec.json.encode(self.lexicon),
             _LOG: msgspec.json.Encoder().encode_lines(self.log),
         }
         with ExitStack() as stack:  # all are written before any is replaced, and the settings go last
@@ -84,11 +88,12 @@ class SavedModel:
             vocabulary = Vocabulary(tokenizer(files[_SOURCE]), tokenizer(files[_TARGET]), info.langs)
             network = build_network(info.model, vocabulary.size, vocabulary.target_size)
             network.load_state_dict(safetensors.torch.load(files[_WEIGHTS]))
+            lexicon = msgspec.json.decode(files[_LEXICON], type=Lexicon)
         except (RuntimeError, ValueError, msgspec.DecodeError, safetensors.SafetensorError):
             raise TermnmtError(
                 "the model's files are damaged, or belong to different models", folder
             ) from None
-        return cls(info, vocabulary, network.to(device).eval())
+        return cls(info, vocabulary, network.to(device).eval(), lexicon)
 
 
 def fingerprint(folder: StrPath) -> str:

@@ -111,6 +111,12 @@ def test_the_model_chooses_among_targets_and_can_be_held_to_one(translator):
     assert len({result.terms[0].target for result in results}) == 1
 
 
+def test_a_clients_own_word_replaces_the_usual_one(translator):
+    usual = one(translator, "The doctor is busy.", {"doctor": "医生"}).text
+    assert usual == one(translator, "The doctor is busy.").text
+    assert one(translator, "The doctor is busy.", {"doctor": "大夫"}).text == usual.replace("医生", "大夫")
+
+
 def test_soft_terms_may_be_declined(translator):
     result = one(translator, "The doctor is busy.", {"doctor": "龘靐齉"}, soft=True, strategy="constrained")
     assert "龘" not in result.text and result.terms[0].status == "missing"

@@ -59,7 +59,7 @@ class Decoder:
         """Several models, which share a vocabulary, are an ensemble."""
         self._model = model = models[0]
         self._network = Ensemble([member.network for member in models]) if models[1:] else model.network
-        self.planner = Planner(model.info, model.vocabulary)
+        self.planner = Planner(model)
         vocabulary = model.vocabulary
         self._device = model.network.device
         texts = vocabulary.target_texts

@@ -9,11 +9,11 @@ from termnmt.decoding.segments import Segment
 from termnmt.errors import TermnmtError
 from termnmt.search.beam import Request
 from termnmt.search.constraints import Constraint, Constraints, Tokens
-from termnmt.store import ModelInfo
+from termnmt.store import SavedModel
 from termnmt.terms.markup import Mark, source_ids
 from termnmt.terms.requirement import Requirement
 from termnmt.text.lemmas import inflects
-from termnmt.text.vocabulary import EXACT, HINT, LEMMA, SLOTS, Vocabulary
+from termnmt.text.vocabulary import EXACT, HINT, LEMMA, SLOTS
 from termnmt.text.words import is_word_char
 
 _SHOWN_TARGETS = 3  # in one tag
@@ -36,8 +36,8 @@ class Lessons(NamedTuple):
 
 
 class Planner:
-    def __init__(self, info: ModelInfo, vocabulary: Vocabulary) -> None:
-        self._info, self._vocabulary = info, vocabulary
+    def __init__(self, model: SavedModel) -> None:
+        self._info, self._vocabulary, self._lexicon = model.info, model.vocabulary, model.lexicon
         self._spellings = lru_cache(maxsize=1 << 14)(self._find_spellings)
         self._enclosing = lru_cache(maxsize=1 << 14)(self._find_enclosing)
 
@@ -96,16 +96,17 @@ class Planner:
             return "constrained"
         can_slot = "placeholder" in self._info.strategies and slot_free and len(requirement.targets) == 1
         wants_tag = requirement.is_term and asked != "placeholder"
-        if asked == "auto" and not (requirement.soft or may_inflect):
-            # A word that the model knows well is better seen; a slot carries the rest more safely.
-            wants_tag &= self._is_familiar(requirement.targets[0])
+        if asked == "auto" and requirement.is_term:
+            if self._is_usual(requirement):  # the model would write it anyway, and does best unmarked
+                return "constrained"
+            wants_tag = requirement.soft or may_inflect
         if "tag" in self._info.strategies and (wants_tag or not can_slot):
             return "tag"
         return "placeholder" if can_slot else "constrained"
 
-    def _is_familiar(self, target: str) -> bool:
-        first, *others = self._spellings(target)[0]
-        return not others and first >= self._vocabulary.first_text_piece
+    def _is_usual(self, term: Requirement) -> bool:
+        usual = self._lexicon.get(term.source.lower(), ())
+        return any(target in usual for target in term.targets)
 
     def _constraints(self, requirements: list[Requirement]) -> list[Constraint]:
         """One for each set of targets. A spelling credits only one: the hard one with the least choice."""

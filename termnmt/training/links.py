@@ -1,9 +1,11 @@
 """The spans of the training pairs that can be marked as terms."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from termnmt.store import Lexicon
 from termnmt.terms.alignment import align
 from termnmt.terms.glossary import Glossary
 from termnmt.terms.protected import unbreakable, with_numbers
@@ -11,6 +13,8 @@ from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import locate
 from termnmt.text.languages import Langs
 from termnmt.training.marking import Link
+
+_USUAL_COUNT, _USUAL_SHARE = 3, 0.2
 
 
 def term_links(
@@ -26,6 +30,19 @@ def term_links(
         ]
         rows = np.unique(np.concatenate([rows, np.array(known, rows.dtype).reshape(-1, 5)]), axis=0)
     return rows
+
+
+def usual_renderings(sources: Sequence[str], targets: Sequence[str], links: np.ndarray) -> Lexicon:
+    """For each source phrase, in lower case, the targets that it is often linked with."""
+    pairs = Counter((sources[p][a:b].lower(), targets[p][c:d]) for p, a, b, c, d in zip(*links.T.tolist()))
+    totals = Counter[str]()
+    for (source, _), count in pairs.items():
+        totals[source] += count
+    lexicon: Lexicon = {}
+    for (source, target), count in pairs.most_common():
+        if count >= max(_USUAL_COUNT, _USUAL_SHARE * totals[source]):
+            lexicon.setdefault(source, []).append(target)
+    return lexicon
 
 
 def number_links(sources: Sequence[str], targets: Sequence[str], langs: Langs) -> dict[int, list[Link]]:

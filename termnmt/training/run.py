@@ -25,7 +25,7 @@ from termnmt.training import sizing
 from termnmt.training.batches import batches
 from termnmt.training.building import new_model
 from termnmt.training.corpus import clean, hold_out
-from termnmt.training.links import number_links, term_links
+from termnmt.training.links import number_links, term_links, usual_renderings
 from termnmt.training.marking import Marker
 from termnmt.training.trainer import Progress, Trainer
 from termnmt.training.validation import calibrated
@@ -99,6 +99,7 @@ def train(
 
     sources, targets = zip(*pairs)
     links = term_links(sources, targets, corpus.langs, glossary)
+    saved.lexicon = usual_renderings(sources, targets, links)
     marker = Marker(
         sources, targets, links, number_links(sources, targets, corpus.langs), saved.vocabulary, config
     )
