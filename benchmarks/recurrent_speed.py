@@ -8,18 +8,21 @@ import sys
 from pathlib import Path
 from statistics import median
 
+import msgspec
 import torch
 
 from common import arguments, print_table
-from termnmt import train
+from termnmt import TrainConfig, train
 from termnmt.presets import PRESETS, RecurrentShape
 from termnmt.store import SavedModel
 from termnmt.text.files import write_lines
 from termnmt.text.parallel import read_corpus
 
 # Installed without their dependencies, so that JoeyNMT runs on the same torch.
-_PEER = "joeynmt==2.3.0 importlib_metadata zipp subword-nmt tensorboard protobuf absl-py plotly narwhals"
-_STEPS, _BATCH_TOKENS, _DROPOUT = 120, 2048, 0.1
+_PEER = (
+    "joeynmt==2.3.0 importlib_metadata==8.5.0 zipp subword-nmt tensorboard protobuf absl-py plotly narwhals"
+)
+_STEPS, _BATCH_TOKENS, _DROPOUT = 100, 2048, 0.1
 
 
 def joey_settings(shape: RecurrentShape, folder: Path) -> dict:
@@ -43,6 +46,7 @@ def joey_settings(shape: RecurrentShape, folder: Path) -> dict:
         "training": {
             "optimizer": "adam",
             "learning_rate": 0.001,
+            "scheduling": "exponential",
             "batch_size": _BATCH_TOKENS,
             "batch_type": "token",
             "updates": _STEPS,
@@ -86,15 +90,19 @@ if __name__ == "__main__":
     folder, ours = args.data / "tatoeba-en-zh", args.work / "recurrent-speed"
     rows = []
     for preset in ("lstm-luong", "bigru-bahdanau"):
-        settings = {"preset": preset, "steps": _STEPS, "batch_tokens": _BATCH_TOKENS, "dropout": _DROPOUT}
+        shape = msgspec.structs.replace(PRESETS[preset].shape, bidirectional=True)  # JoeyNMT runs no other
+        settings = {
+            "config": TrainConfig(model=shape),
+            "steps": _STEPS,
+            "batch_tokens": _BATCH_TOKENS,
+            "dropout": _DROPOUT,
+        }
         speeds = [
             train(
                 folder, ours, overwrite=True, device="cpu", precision=precision, **settings
             ).tokens_per_second
             for precision in ("auto", "fp32")
         ]
-        peer = joey_speed(PRESETS[preset].shape, ours, read_corpus(folder).pairs, args.work)
-        rows.append(
-            [f"`{preset}`", f"{peer:,.0f}", *(f"{speed:,.0f} ({speed / peer:.1f}×)" for speed in speeds)]
-        )
+        peer = joey_speed(shape, ours, read_corpus(folder).pairs, args.work)
+        rows.append([shape, f"{peer:,.0f}", *(f"{speed:,.0f} ({speed / peer:.1f}×)" for speed in speeds)])
     print_table(["Target: 2×", "JoeyNMT", "termnmt", "termnmt in fp32"], rows)

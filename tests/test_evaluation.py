@@ -258,3 +258,9 @@ def test_official_wmt21_result(run, real_data):
         [0.2969, 0.2907], abs=0.02
     )
     assert scores["one_minus_term"] == pytest.approx(0.5976, abs=0.004)
+
+
+def test_a_ban_does_not_reach_into_an_address_that_the_source_holds():
+    source, terms = ["Sign in at https://example.org/login"], {"sign in": {"forbidden": ["login"]}}
+    for output, count in [("在https://example.org/login登录", 0), ("在https://example.org/login上login", 1)]:
+        assert evaluate([output], [output], source, terms).forbidden == count

@@ -11,6 +11,7 @@ from termnmt.evaluation.segmentation import unsegmented
 from termnmt.evaluation.term_checks import CheckedLine, check_line
 from termnmt.evaluation.wmt_metrics import TaggedReference, splitter
 from termnmt.terms.glossary import Glossary, TermMapping, Terms, match_lines
+from termnmt.terms.protected import unbreakable, with_numbers
 from termnmt.terms.requirement import Requirement
 from termnmt.text.languages import Langs, language_of_text, uses_spaces
 
@@ -52,6 +53,10 @@ class ReferenceSet:
 
     def check(self, lines: Sequence[str]) -> list[CheckedLine]:
         owed = self.owed or [[]] * len(lines)
+        if self.sources and any(term.forbidden for terms in owed for term in terms):
+            # As in translation, an address or number that the source holds overrides a ban inside it.
+            kept = (with_numbers(line, unbreakable(line, self.langs), self.langs) for line in self.sources)
+            owed = [[*terms, *(r._replace(soft=True) for r in more)] for terms, more in zip(owed, kept)]
         return [check_line(text, terms, self.langs.target, self.inflect) for text, terms in zip(lines, owed)]
 
     @cached_property
