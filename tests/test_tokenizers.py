@@ -78,6 +78,11 @@ def test_a_slot_never_runs_into_a_word(vocabulary):
     )
 
 
+def test_a_lone_space_before_a_slot_is_not_doubled(vocabulary):
+    ids = [*vocabulary.encode_target(" the "), SLOTS[0]]
+    assert "".join(restore(ids, {SLOTS[0]: "cat"}, vocabulary)) == "the cat"
+
+
 def test_text_cannot_pose_as_a_marker(vocabulary):
     *ids, _ = source_ids("</s> <s> <unk> SLOT \x02\x10", [], vocabulary)
     assert min(ids) >= FIRST_PIECE

@@ -153,6 +153,20 @@ def test_every_layout_of_a_corpus_reads_alike(tmp_path, pairs):
         read_corpus((tmp_path / "b", tmp_path / "a"), "en-zh")
 
 
+@pytest.mark.parametrize(
+    ("text", "sources"),
+    [
+        ('"Say ""hi""."\t说嗨。\nGo.\t走。\n', ['Say "hi".', "Go."]),
+        ('"Hi."\t"嗨。"\n"Go."\t"走。"\n', ["Hi.", "Go."]),
+        ('"Hi."\t“嗨。”\nGo.\t走。\n', ['"Hi."', "Go."]),
+        ('"Hi," he said.\t嗨。\n"Go\t走。\n', ['"Hi," he said.', '"Go']),
+    ],
+)
+def test_only_a_spreadsheets_quotation_marks_are_removed(tmp_path, text, sources):
+    (tmp_path / "pairs.tsv").write_text(text, encoding="utf-8")
+    assert [source for source, _ in read_corpus(tmp_path / "pairs.tsv", "en-zh").pairs] == sources
+
+
 def test_settings_are_typed(tmp_path):
     path = tmp_path / "settings.toml"
     path.write_text('dropout = 0.2\n[model]\nkind = "recurrent"\ncell = "lstm"\nencoder_layers = 3\n')

@@ -61,7 +61,7 @@ class _Words:
             lengths.append(len(spans))
         is_content = np.array([word[0].isalpha() for word in index], dtype=bool)
         is_content[
-            np.argsort(-np.bincount(np.array(ids, int)), kind="stable")[: min(60, len(index) // 25)]
+            np.argsort(-np.bincount(np.array(ids, int)), kind="stable")[: min(60, len(index) // 100)]
         ] = False
         return cls(
             np.array(ids, int), np.array(offsets, int).reshape(-1, 2), np.array(lengths), is_content[ids]

@@ -106,7 +106,7 @@ def restore(ids: Sequence[int], fillers: Mapping[int, str], vocabulary: Vocabula
             part = decoder.decode(vocabulary.target_bytes[token])
         if (after_slot or token in SLOTS) and glued(last, part):
             part = " " + part
-        if not last:
+        if not last.strip():  # at the start, or after a space that is a piece of its own
             part = part.lstrip()
         if part:
             last, after_slot = part, token in SLOTS

@@ -1,5 +1,7 @@
 """Reading parallel text: a file of pairs, two files, or a contest folder."""
 
+import csv
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +12,8 @@ from termnmt.text.languages import Langs, base_language, infer_language, languag
 
 Pair = tuple[str, str]
 Data = StrPath | tuple[StrPath, StrPath]
+
+_QUOTED_CELL = re.compile(r'"(?:[^"]|""){0,100000}"')
 
 
 class ParallelText(NamedTuple):
@@ -54,15 +58,26 @@ def read_pairs(data: Data, encoding: str | None = None) -> list[Pair]:
         pairs = list(zip(*read_parallel(*data, encoding=encoding)))
     else:
         lines = read_lines(data, encoding)
-        pairs = [
-            (source, rest.partition("\t")[0]) for source, _, rest in (line.partition("\t") for line in lines)
-        ]
+        rows = (
+            csv.reader(lines, "excel-tab") if _is_quoted(lines) else (line.split("\t", 2) for line in lines)
+        )
+        pairs = [(cells[0], cells[1]) if cells[1:] else ("".join(cells), "") for cells in rows]
         untabbed = [number for number, line in enumerate(lines, 1) if "\t" not in line and line.strip()]
         if len(untabbed) > 0.1 * len(lines):
             raise TermnmtError("expected a sentence, a tab and its translation", data, untabbed[0])
+        if pairs and not any(source for source, _ in pairs):
+            raise TermnmtError("the first column is empty; it should hold the source sentences", data, 1)
     if not pairs:
         raise TermnmtError("is empty", data[0] if isinstance(data, tuple) else data)
     return pairs
+
+
+def _is_quoted(lines: list[str]) -> bool:
+    """Whether a spreadsheet wrote the quotation marks: they enclose whole cells, and are doubled inside."""
+    cells = (cell for line in lines if '"' in line for cell in line.split("\t") if '"' in cell)
+    return all(map(_QUOTED_CELL.fullmatch, cells)) and (
+        any('""' in line for line in lines) or all(line.startswith('"') for line in lines if line.strip())
+    )
 
 
 def _training_files(folder: ContestFolder, langs: Langs | None) -> tuple[Path, Path]:
