@@ -37,7 +37,7 @@ def _check_share(ctx: click.Context, param: click.Parameter, value: str | None) 
 @click.option("--src", type=PATH, metavar="F", help="The source, which a glossary is matched against.")
 @options.terms
 @options.glossary_rules
-@click.option("--terms-key", metavar="KEY", help="Where JSON Lines keep their terms, if not terms or proper.")
+@options.terms_key
 @click.option("--inflect", is_flag=True, help="Accept an inflected form of a target.")
 @click.option(
     "-m",

@@ -61,7 +61,7 @@ terms = click.option(
     help="A glossary. Of several, the later wins.",
 )
 terms_key = click.option(
-    "--terms-key", metavar="KEY", help="The key under which JSON Lines input has its terms."
+    "--terms-key", metavar="KEY", help="The key under which JSON Lines have their terms."
 )
 strategy = click.option(
     "--strategy",

@@ -170,7 +170,7 @@ class Decoder:
 
 def _unmet(text: str, requirements: list[Requirement], inflect: str | None) -> list[Requirement]:
     spans = locate(text, requirements, inflect)
-    return [r for r, span in zip(requirements, spans) if r.targets and not (span or r.soft)]
+    return [r for r, span in zip(requirements, spans) if r.is_hard and not span]
 
 
 def _learn(

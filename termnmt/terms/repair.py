@@ -27,7 +27,7 @@ def repair(
     # One round is enough, as no step touches a span that is held, unless `locate` gives up on a tangle.
     for _ in requirements:
         spans = locate(text, requirements, inflect)
-        missing = [i for i, r in enumerate(requirements) if r.targets and not r.soft and not spans[i]]
+        missing = [i for i, r in enumerate(requirements) if r.is_hard and not spans[i]]
         if not missing:
             break
         places = _boundaries(text, filter(None, spans), language)

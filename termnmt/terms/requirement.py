@@ -28,5 +28,10 @@ class Requirement(NamedTuple):
         return self.start is not None and self.start < span[1] and span[0] < (self.end or 0)
 
     @property
+    def is_hard(self) -> bool:
+        """Whether the output must hold one of the targets."""
+        return bool(self.targets) and not self.soft
+
+    @property
     def is_term(self) -> bool:
         return self.kind == "term" and bool(self.targets)
