@@ -10,35 +10,20 @@ import msgspec
 import safetensors.torch
 import torch
 
-from termnmt.config import DecodingDefaults, Settings, Strategy, TokenizerKind
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.model_info import FORMAT_VERSION, ModelInfo
 from termnmt.models.factory import build_network
 from termnmt.models.network import Network
-from termnmt.presets import Shape
 from termnmt.text.files import read_bytes, replacing
-from termnmt.text.languages import Langs
 from termnmt.text.subwords import Subwords
 from termnmt.text.units import Units
 from termnmt.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
 _CONFIG, _WEIGHTS, _LOG = "config.json", "model.safetensors", "log.jsonl"
 _SOURCE, _TARGET, _LEXICON = "source.tokenizer", "target.tokenizer", "lexicon.json"
 _NEEDED = (_CONFIG, _WEIGHTS, _SOURCE, _TARGET, _LEXICON)
 
 Lexicon = dict[str, list[str]]  # the usual renderings of source phrases in the training text
-
-
-class ModelInfo(Settings, frozen=True, kw_only=True):
-    """The content of config.json."""
-
-    format_version: int = FORMAT_VERSION
-    model: Shape
-    tokenizer: TokenizerKind
-    langs: Langs
-    strategies: tuple[Strategy, ...]
-    decoding: DecodingDefaults
-    demonstration: bool = False  # trained on the embedded sample
 
 
 class LogRecord(msgspec.Struct):
@@ -85,7 +70,9 @@ class SavedModel:
         files = {name: read_bytes(Path(folder, name)) for name in _NEEDED}
         tokenizer = Subwords if info.tokenizer == "subwords" else Units
         try:
-            vocabulary = Vocabulary(tokenizer(files[_SOURCE]), tokenizer(files[_TARGET]), info.langs)
+            vocabulary = Vocabulary(
+                tokenizer(files[_SOURCE]), tokenizer(files[_TARGET]), info.langs, info.frame
+            )
             network = build_network(info.model, vocabulary.size, vocabulary.target_size)
             network.load_state_dict(safetensors.torch.load(files[_WEIGHTS]))
             lexicon = msgspec.json.decode(files[_LEXICON], type=Lexicon)

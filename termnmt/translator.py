@@ -15,6 +15,7 @@ from termnmt.decoding.decoder import Candidate, Decoder, best_combinations
 from termnmt.decoding.segments import Segment, segment_line
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.models.devices import choose_device
+from termnmt.opening import open_model
 from termnmt.results import AttentionMap, Status, TermResult, Translation
 from termnmt.store import SavedModel
 from termnmt.terms.glossary import Terms, match_lines
@@ -22,7 +23,7 @@ from termnmt.terms.protected import with_numbers
 from termnmt.terms.repair import repair
 from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import locate
-from termnmt.text.languages import Langs, base_language
+from termnmt.text.languages import Langs
 from termnmt.text.sentences import join_line
 
 _WINDOW = 4096  # lines sorted into batches together
@@ -40,10 +41,8 @@ class Translator:
     def load(cls, *folders: StrPath, langs: str | Langs | None = None, device: str = "auto") -> "Translator":
         """Open a model folder, `./model` by default, or several as an ensemble."""
         folders = folders or ("model",)
-        models = [SavedModel.load(folder, choose_device(device)) for folder in folders]
+        models = [open_model(folder, langs, choose_device(device)) for folder in folders]
         first = models[0]
-        if langs and [*map(base_language, Langs.parse(langs))] != [*map(base_language, first.info.langs)]:
-            raise TermnmtError(f"the model translates {first.info.langs}, not {langs}", folders[0])
         for folder, model in zip(folders, models):
             if (model.vocabulary, model.info.strategies) != (first.vocabulary, first.info.strategies):
                 raise TermnmtError(

@@ -36,7 +36,7 @@ def source_tokens(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> I
     for ids, (position, end), is_mark in _source_runs(text, marks, vocabulary):
         span = position, end
         pieces = [
-            b"" if is_mark else vocabulary.source.pieces[token - vocabulary.target_size] for token in ids
+            b"" if is_mark else vocabulary.source.pieces[token - vocabulary.source_offset] for token in ids
         ]
         for token, piece in zip(ids, pieces):
             if not is_mark and not (piece and 0x80 <= piece[0] < 0xC0):  # else the rest of a character

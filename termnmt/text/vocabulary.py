@@ -5,6 +5,8 @@ The encoder and decoder share it, so a slot or a tag's target looks the same to 
 
 from functools import cached_property
 
+import msgspec
+
 from termnmt.text.languages import Langs, uses_spaces
 from termnmt.text.pieces import BYTE_PIECES, Tokenizer
 
@@ -13,15 +15,28 @@ TERM_END = 3  # closes a marked term in the source
 TAG = 4  # opens a tagged term
 EXACT, LEMMA, HINT = 5, 6, 7  # a tag's target follows: to be copied, inflected, or used if it fits
 NO_SPACE = 8  # the slot that follows touches the text before it
+SOURCE_LANGUAGE, TARGET_LANGUAGE, LEAD = 9, 10, 11  # a pretrained model's own tokens
 SLOTS = range(16, 48)
 FIRST_PIECE = SLOTS.stop
 
 
+class Frame(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How a pretrained model expects its source."""
+
+    before: tuple[int, ...] = ()  # a task prefix or language token
+    after: tuple[int, ...] = ()  # what follows the end-of-sentence
+    shared_pieces: bool = False  # source pieces are the target's, and have no ids of their own
+
+
+NO_FRAME = Frame()
+
+
 class Vocabulary:
-    def __init__(self, source: Tokenizer, target: Tokenizer, langs: Langs) -> None:
-        self.source, self.target, self.langs = source, target, langs
+    def __init__(self, source: Tokenizer, target: Tokenizer, langs: Langs, frame: Frame = NO_FRAME) -> None:
+        self.source, self.target, self.langs, self.frame = source, target, langs, frame
         self.target_size = FIRST_PIECE + len(target.pieces)
-        self.size = self.target_size + len(source.pieces)
+        self.source_offset = FIRST_PIECE if frame.shared_pieces else self.target_size
+        self.size = self.source_offset + len(source.pieces)
         self.target_bytes = [b""] * FIRST_PIECE + target.pieces
         # In a language with spaces a word's first piece holds the space before it, also at the start.
         self.source_space = " " * uses_spaces(langs.source)
@@ -36,7 +51,7 @@ class Vocabulary:
         )
 
     def encode_source(self, text: str) -> list[int]:
-        return [piece + self.target_size for piece in self.source.encode(text)]
+        return [piece + self.source_offset for piece in self.source.encode(text)]
 
     def encode_target(self, text: str) -> list[int]:
         return [piece + FIRST_PIECE for piece in self.target.encode(text)]

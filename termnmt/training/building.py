@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from termnmt.config import DecodingDefaults, Strategy, TrainConfig
+from termnmt.model_info import ModelInfo
 from termnmt.models.factory import build_network
-from termnmt.store import ModelInfo, SavedModel
+from termnmt.store import SavedModel
 from termnmt.terms.glossary import Glossary
 from termnmt.text.languages import Langs, uses_spaces
 from termnmt.text.parallel import Pair
