@@ -1,5 +1,6 @@
 """Which forms of the punctuation marks a Chinese or Japanese text uses, and writing another text in them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -24,10 +25,12 @@ class Punctuation:
             for form in forms
             if counts[forms[0]] != counts[forms[1]]
         }
+        unusual = (re.escape(form) for form, usual in self._usual.items() if form != usual)
+        self._may_change = re.compile("|".join(unusual) or "(?!)").search  # far quicker than _MARK
 
     def apply(self, text: str, untouched: Sequence[Span] = ()) -> str:
         def usual(mark: regex.Match[str]) -> str:
             is_free = not any(start <= mark.start() < end for start, end in untouched)
             return self._usual.get(mark[0], mark[0]) if is_free else mark[0]
 
-        return _MARK.sub(usual, text)
+        return _MARK.sub(usual, text) if self._may_change(text) else text

@@ -1,6 +1,7 @@
 """A new, untrained model for a corpus."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -27,7 +28,9 @@ def new_model(
     """`config` is complete. The vocabulary does not depend on the seed, so that runs can be ensembled."""
     assert config.model and config.dropout is not None
     terms = [entry.source for entry in glossary], [target for entry in glossary for target in entry.targets]
-    source, target = map(_tokenizer, zip(*pairs), langs, terms, [config] * 2)
+    sides = [source for source, _ in pairs], [target for _, target in pairs]
+    with ThreadPoolExecutor(2) as pool:  # SentencePiece trains without the interpreter lock
+        source, target = pool.map(_tokenizer, sides, langs, terms, [config] * 2)
     vocabulary = Vocabulary(source, target, langs)
     lengths = piece_counts(pairs[:: len(pairs) // 20_000 + 1], vocabulary)
     longest = max(24, int(np.quantile(lengths[:, 0], 0.995, method="higher")))

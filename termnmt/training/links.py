@@ -1,18 +1,17 @@
 """The spans of the training pairs that can be marked as terms."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from termnmt.store import Lexicon
-from termnmt.terms.alignment import align
+from termnmt.terms.alignment import align, number_texts
 from termnmt.terms.glossary import Glossary
 from termnmt.terms.protected import unbreakable, with_numbers
 from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import locate
 from termnmt.text.languages import Langs
-from termnmt.training.marking import Link
+from termnmt.training.marking import Link, source_phrases
 
 _USUAL_COUNT, _USUAL_SHARE = 3, 0.2
 
@@ -22,26 +21,32 @@ def term_links(
 ) -> np.ndarray:
     """Aligned phrases, and glossary terms that both sides hold: rows of a pair's index and a Link."""
     rows = align(sources, targets, langs)
-    if glossary:
-        known = [
-            (pair, *link)
-            for pair, (source, target) in enumerate(zip(sources, targets))
-            for link in _confirmed(glossary.match(source, langs), target)
-        ]
-        rows = np.unique(np.concatenate([rows, np.array(known, rows.dtype).reshape(-1, 5)]), axis=0)
-    return rows
+    if not glossary:
+        return rows
+    known = (
+        (pair, *link)
+        for pair, (source, target) in enumerate(zip(sources, targets))
+        if (terms := glossary.match(source, langs))
+        for link in _confirmed(terms, target)
+    )
+    rows = np.concatenate([rows, np.fromiter(known, (rows.dtype, 5))])
+    rows = rows[np.lexsort(rows.T[::-1])]
+    return rows[np.diff(rows, axis=0, prepend=-1).any(1)]  # each once
 
 
 def usual_renderings(sources: Sequence[str], targets: Sequence[str], links: np.ndarray) -> Lexicon:
     """For each source phrase, in lower case, the targets that it is often linked with."""
-    pairs = Counter((sources[p][a:b].lower(), targets[p][c:d]) for p, a, b, c, d in zip(*links.T.tolist()))
-    totals = Counter[str]()
-    for (source, _), count in pairs.items():
-        totals[source] += count
+    phrase_ids, phrases = source_phrases(sources, links)
+    totals = np.bincount(phrase_ids)
+    often = totals[phrase_ids] >= _USUAL_COUNT
+    phrase_ids, (pairs, _, _, starts, ends) = phrase_ids[often], (column.data for column in links[often].T)
+    rendering_ids, renderings = number_texts(targets[p][c:d] for p, c, d in zip(pairs, starts, ends))
+    keys = phrase_ids.astype(np.int64) * len(renderings) + rendering_ids
+    _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
+    usual = counts >= np.maximum(_USUAL_COUNT, _USUAL_SHARE * totals[phrase_ids[rows]])
     lexicon: Lexicon = {}
-    for (source, target), count in pairs.most_common():
-        if count >= max(_USUAL_COUNT, _USUAL_SHARE * totals[source]):
-            lexicon.setdefault(source, []).append(target)
+    for _, row in sorted(zip((-counts[usual]).tolist(), rows[usual].tolist())):  # the commonest first
+        lexicon.setdefault(phrases[phrase_ids[row]], []).append(renderings[rendering_ids[row]])
     return lexicon
 
 

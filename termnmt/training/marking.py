@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from termnmt.config import TrainConfig
+from termnmt.terms.alignment import number_texts
 from termnmt.terms.markup import Mark, source_ids, target_ids
 from termnmt.text.lemmas import inflects, lemma
 from termnmt.text.vocabulary import EXACT, HINT, LEMMA, SLOTS, Vocabulary
@@ -37,6 +38,12 @@ class Link(NamedTuple):
         )
 
 
+def source_phrases(sources: Sequence[str], links: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """For each link the number of its source phrase, and those phrases in lower case."""
+    columns = (column.data for column in links.T[:3])  # which yield Python's integers one at a time
+    return number_texts(sources[pair][start:end].lower() for pair, start, end in zip(*columns))
+
+
 class Marker:
     def __init__(
         self,
@@ -58,10 +65,8 @@ class Marker:
         self._inflects = inflects(vocabulary.langs.target)
 
         # Glossary terms are rarer than the average word, and the common words are better learnt plain.
-        index: dict[str, int] = {}
-        texts = (sources[pair][start:end].lower() for pair, start, end in zip(*links.T[:3].tolist()))
-        phrases = np.fromiter((index.setdefault(text, len(index)) for text in texts), np.int64)
-        self._weights = np.bincount(phrases)[phrases] ** -0.25
+        phrases, _ = source_phrases(sources, links)
+        self._weights = (np.bincount(phrases) ** -0.25)[phrases]
         self._rarity = np.cumsum(self._weights**2)
         # For each link, the next one with the same source words: its target is a plausible wrong choice.
         order = np.argsort(phrases, kind="stable")
