@@ -1,8 +1,14 @@
+import errno
 import gzip
 import io
+import tracemalloc
+from unittest import mock
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from termnmt import limits
 from termnmt.errors import TermnmtError
 from termnmt.text import files
 
@@ -44,26 +50,18 @@ def test_encodings(path, encoding, pack):
     assert files.read_text(path) == CHINESE
 
 
-def test_damaged_utf8_does_not_pass_silently(path, caplog):
-    path.write_bytes("Größe\n".encode() * 3 + b"caf\xe9\n")
-    files.read_text(path)
-    assert [(r.levelname, "Ã¶" in r.message) for r in caplog.records] == [("WARNING", True)]
-    with pytest.raises(TermnmtError, match="line 4"):
-        files.read_text(path, "utf-8")
-
-
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
         (b"a\0b", "utf-8", "not a text file"),
         (b"a", "klingon", "unknown encoding"),
         (gzip.compress(b"abc")[:-6], None, "damaged gzip"),
-        (gzip.compress(b"a" * 101), None, "unpack it first"),
+        (gzip.compress(b"a" * 101), None, "unpacks to more"),
     ],
     ids=["binary", "encoding", "cut", "large"],
 )
 def test_bad_files(path, monkeypatch, data, encoding, message):
-    monkeypatch.setattr(files, "MAX_UNPACKED", 100)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100)
     path.write_bytes(data)
     with pytest.raises(TermnmtError, match=message):
         files.read_text(path, encoding)
@@ -95,3 +93,105 @@ def test_check_output(path):
     for output, message in ((path, "also an input"), (path.parent, "is a folder"), (path / "b", "not exist")):
         with pytest.raises(TermnmtError, match=message):
             files.check_output(output, [None, path])
+
+
+def lines_of(chunks):
+    return [line for chunk in chunks for line in chunk]
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        ("Größe\n".encode() * 3 + b"caf\xe9\n", 4),
+        ("It’s fine\n".encode() + b"caf\xe9\n", 2),
+        (CHINESE.encode().replace("经".encode(), "经".encode()[:2]), 2),
+        (CHINESE.encode()[:-2], 3),
+        (CHINESE.encode() + "cat\t猫咪\n".encode("gb18030"), 4),
+        (b"caf\xe9\n" + b"plain\n" * 400_000 + CHINESE.encode(), 1),
+        (CHINESE.encode() * 50_000 + b"\xff", 150_001),
+        (("上\n" * 600_000).encode("utf-16") + b"\0\xdca\0", 600_001),
+    ],
+    ids=["latin", "half", "lost byte", "cut", "joined", "early", "late", "late in UTF-16"],
+)
+@pytest.mark.parametrize("read", [files.read_text, files.read_chunks])
+def test_damaged_text_is_refused_by_line(path, data, line, read):
+    path.write_bytes(data)
+    with pytest.raises(TermnmtError, match=rf"a\.txt, line {line}: not utf-"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Die Größe der Straße ändert sich für uns.\n", "cp1252"),
+        ("請戴好口罩，這是我們的規定。\n", "big5"),
+        ("plain\n" * 400_000 + CHINESE, "gb18030"),
+    ],
+    ids=["cp1252", "big5", "late gb18030"],
+)
+def test_legacy_text_is_read_with_one_warning(path, text, encoding, caplog):
+    path.write_bytes(text.encode(encoding))
+    assert lines_of(files.read_chunks(path)) == text.splitlines()
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
+
+
+@pytest.mark.parametrize(("data", "kind"), [(b"%PDF-1.4\n1 0 obj\n", "PDF"), (b"PK\3\4\x14\0", r"\.docx")])
+def test_documents_are_refused_by_name(path, data, kind):
+    path.write_bytes(data)
+    for read in (lambda: files.read_chunks(path), lambda: list(files.stream_lines(io.BytesIO(data), "in"))):
+        with pytest.raises(TermnmtError, match=f"is a {kind}"):
+            read()
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\ufeff")), min_size=1),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8-sig", "utf-16", "gb18030"]),
+    st.sampled_from([bytes, gzip.compress]),
+    st.integers(1, 9),
+)
+def test_any_lines_come_back_whole_and_in_chunks(lines, line_end, encoding, pack, block):
+    data = pack("".join(line + line_end for line in lines).encode(encoding))
+    named = encoding if encoding == "gb18030" else None  # random characters are in no language
+    assert files.split_lines(files.decode(data, "in", named)) == lines
+    with mock.patch.object(files, "_CHUNK_BYTES", 2 * block):
+        assert lines_of(files.read_chunks("in", named, io.BytesIO(data))) == lines
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.binary() | st.text("a\r\n口").map(str.encode))
+def test_any_bytes_give_the_same_whole_and_in_chunks(data):
+    def outcome(read):
+        try:
+            return read()
+        except TermnmtError:
+            return "refused"
+
+    whole = outcome(lambda: files.split_lines(files.decode(data, "in")))
+    with mock.patch.object(files, "_CHUNK_BYTES", 2):
+        assert outcome(lambda: lines_of(files.read_chunks("in", None, io.BytesIO(data)))) == whole
+
+
+@pytest.mark.parametrize(("encoding", "pack"), [("utf-8", bytes), ("utf-16", gzip.compress)])
+def test_memory_does_not_grow_with_the_file(path, monkeypatch, encoding, pack):
+    monkeypatch.setattr(files, "_CHUNK_BYTES", 2**14)
+    path.write_bytes(pack((CHINESE * 40_000).encode(encoding)))
+    tracemalloc.start()
+    count = sum(map(len, files.read_chunks(path, encoding)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert count == 120_000
+    assert peak < 1_000_000  # the file has over 2 MB
+
+
+def test_a_pipe_may_be_utf16():
+    assert lines_of(files.stream_lines(io.BytesIO(CHINESE.encode("utf-16")), "in")) == CHINESE.splitlines()
+
+
+def test_a_disk_that_is_full_only_on_syncing_leaves_the_old_file(path, monkeypatch):
+    files.write_lines(path, ["old"])
+    monkeypatch.setattr("os.fsync", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+    with pytest.raises(TermnmtError, match="No space"):
+        files.write_lines(path, ["new"])
+    assert (files.read_lines(path), list(path.parent.iterdir())) == (["old"], [path])

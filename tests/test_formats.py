@@ -10,9 +10,10 @@ import pandas
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from lxml import etree
 
+from termnmt import limits
 from termnmt.errors import TermnmtError
-from termnmt.terms import formats
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import entries_from_mapping, read_glossary, write_glossary, write_table
 from termnmt.text.languages import Langs
@@ -248,10 +249,10 @@ def test_refusals(read, text, suffix, message):
 
 
 def test_limits(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_ENTRIES", 1)
-    with pytest.raises(TermnmtError, match="more than 1 rows"):
+    monkeypatch.setattr(limits, "GLOSSARY_ENTRIES", 1)
+    with pytest.raises(TermnmtError, match="at most 1 rows"):
         read("cat\t猫\ndog\t狗\n")
-    monkeypatch.setattr(formats.request, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2**21)
     with pytest.raises(TermnmtError, match="more than 1 MB"):
@@ -478,3 +479,14 @@ def test_published_glossaries(real_data, name, langs, counts, pair):
     glossary = read_glossary(real_data / name, Langs.parse(langs) if langs else None)
     assert (len(glossary.entries), glossary.untranslated) == counts
     assert pair in pairs(glossary)
+
+
+def test_a_full_disk_under_a_workbook_is_a_plain_error(tmp_path, monkeypatch):
+    class Full:
+        def write(self, data):
+            raise etree.SerialisationError("IO_ENOSPC")
+
+    monkeypatch.setattr("openpyxl.worksheet._writer.create_temporary_file", Full)
+    with pytest.raises(TermnmtError, match="is the disk full"):
+        write_glossary([Entry(f"term {n}", ("猫",)) for n in range(500)], tmp_path / "g.xlsx")
+    assert not list(tmp_path.iterdir())

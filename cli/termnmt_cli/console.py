@@ -2,27 +2,39 @@
 
 import logging
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
+
+from termnmt.errors import TermnmtError
 
 if TYPE_CHECKING:
     from termnmt.training.trainer import Progress
 
 
-def say(message: str) -> None:
-    """Write to standard error without breaking a progress bar."""
-    from tqdm import tqdm
+def is_quiet() -> bool:
+    return logging.getLogger("termnmt").level >= logging.WARNING
 
-    tqdm.write(message, file=sys.stderr)
+
+def say(message: str) -> None:
+    if not is_quiet():
+        _write(message)
 
 
 def warn(message: str) -> None:
-    say(f"Warning: {message}")
+    _write(f"Warning: {message}")
+
+
+def _write(message: str) -> None:
+    """To standard error, without breaking a progress bar."""
+    from tqdm import tqdm
+
+    tqdm.write(message, file=sys.stderr)
 
 
 def report_matches(summary: str | None, near_misses: int) -> None:
@@ -45,7 +57,8 @@ def training_bar() -> Iterator[Callable[["Progress"], None]]:
     """A progress bar, shown on a terminal only."""
     from tqdm import tqdm
 
-    with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:25}| {desc}", disable=None, leave=False) as bar:
+    layout = "{percentage:3.0f}%|{bar:25}| {desc}"
+    with tqdm(total=1, bar_format=layout, disable=is_quiet() or None, leave=False) as bar:
 
         def show(progress: "Progress") -> None:
             bar.n = progress.share
@@ -58,16 +71,35 @@ def training_bar() -> Iterator[Callable[["Progress"], None]]:
 
 
 def input_chunks(path: Path | None, encoding: str | None) -> Iterable[list[str]]:
-    """A file's lines, read at once; or standard input's, in chunks as they arrive."""
+    """A file's lines in chunks, once all of it is known to be readable; or a pipe's, as they arrive."""
     from termnmt.text import files
 
     if path is not None and str(path) != "-":
-        return [files.read_lines(path, encoding)]
+        if _is_redirected_to(sys.stdout, path):  # it would go on to read its own output
+            raise TermnmtError("is also the output; choose another output file", path)
+        return files.read_chunks(path, encoding)
     if sys.stdin.isatty():
         return _prompted()
-    if sys.stdin.seekable():
-        return [files.split_lines(files.decode(sys.stdin.buffer.read(), "standard input", encoding))]
-    return files.stream_lines(sys.stdin.buffer, "standard input", encoding)
+    if not _is_file(sys.stdin):
+        return files.stream_lines(sys.stdin.buffer, "standard input", encoding)
+    with suppress(OSError):
+        if _is_redirected_to(sys.stdout, sys.stdin.fileno()):
+            raise TermnmtError("is also the output; choose another output file", "standard input")
+    return files.read_chunks("standard input", encoding, sys.stdin.buffer)
+
+
+def _is_file(stream: TextIO) -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)  # on Windows even a pipe claims to seek
+    except OSError:
+        return stream.seekable()
+
+
+def _is_redirected_to(stream: TextIO, file: Path | int) -> bool:
+    try:
+        return _is_file(stream) and os.path.samestat(os.fstat(stream.fileno()), os.stat(file))
+    except OSError:
+        return False
 
 
 def _prompted() -> Iterator[list[str]]:
@@ -85,7 +117,13 @@ def emit(lines: Iterable[str], output: Path | None) -> None:
     from termnmt.text.files import write_lines
 
     if output is not None and str(output) != "-":
+        if _is_redirected_to(sys.stdin, output):
+            raise TermnmtError("is also an input; choose another output file", output)
         write_lines(output, lines)
-    else:
-        for line in lines:
-            print(line, flush=True)
+        return
+    awaited = not _is_file(sys.stdout)
+    for line in lines:
+        sys.stdout.write(line + "\n")
+        if awaited:
+            sys.stdout.flush()
+    sys.stdout.flush()

@@ -62,6 +62,7 @@ def load(
         reference_segments=tagged(first),
         source_segments=tagged(source_file),
         dictionaries=next(filter(None, dictionaries), None),
+        source_path=source_file.path if source_file else None,
     )
 
 

@@ -7,12 +7,14 @@ from itertools import islice
 import regex
 
 from termnmt.evaluation.term_checks import CheckedLine
-from termnmt.terms.verify import occurrences
+from termnmt.terms.verify import occurrences_by_target
 from termnmt.text.words import Span
 
 # Each Chinese, Japanese or Thai character is a word, as in BLEU, so that no segmenter is involved.
 _WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+|\p{L}"
 _FORWARDS, _BACKWARDS = regex.compile(_WORD, regex.V1), regex.compile(_WORD, regex.V1 | regex.REVERSE)
+
+_REACH = 50  # a place is paired with one at most this many from its own rank, which keeps the time linear
 
 Window = Sequence[str]  # the words on both sides of a term
 
@@ -25,11 +27,11 @@ def term_overlaps(output: CheckedLine, reference: CheckedLine, size: int) -> lis
         for term, span in line.terms:
             if span:
                 places[term.targets].append(span)
-    overlaps = []
+    overlaps, places_of = [], occurrences_by_target(output.text, [term for term, _ in output.terms])
     for targets, spans in found.items():
         if targets in wanted:
             # The check takes any place of a target, so all of them are tried here.
-            others = {span for target in targets for span in occurrences(output.text, target)}
+            others = {span for target in targets for span in places_of[target]}
             overlaps += best_overlaps(
                 list(filter(None, (_window(reference.text, span, size) for span in wanted[targets]))),
                 [_window(output.text, span, size) for span in sorted(others.union(spans))],
@@ -40,9 +42,11 @@ def term_overlaps(output: CheckedLine, reference: CheckedLine, size: int) -> lis
 def best_overlaps(reference_windows: Sequence[Window], output_windows: Sequence[Window]) -> list[float]:
     """Pair the places of one term in the reference with its places in the output, best pairs first."""
     wanted, found = list(map(Counter, reference_windows)), list(map(Counter, output_windows))
-    pairs = [
-        ((a & b).total() / (a.total() or 1), i, j) for i, a in enumerate(wanted) for j, b in enumerate(found)
-    ]
+    pairs = []
+    for i, window in enumerate(wanted):
+        rank = i * len(found) // len(wanted)
+        near = range(max(rank - _REACH, 0), min(rank + _REACH + 1, len(found)))
+        pairs += [((window & found[j]).total() / (window.total() or 1), i, j) for j in near]
     overlaps, taken_wanted, taken_found = [], set(), set()
     for overlap, i, j in sorted(pairs, key=lambda pair: -pair[0]):
         if i not in taken_wanted and j not in taken_found:

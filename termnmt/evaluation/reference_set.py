@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from termnmt.errors import TermnmtError
+from termnmt.errors import StrPath, TermnmtError
 from termnmt.evaluation import wmt21, wmt25
 from termnmt.evaluation.segmentation import unsegmented
 from termnmt.evaluation.term_checks import CheckedLine, check_line
@@ -30,6 +30,7 @@ class ReferenceSet:
     reference_segments: Sequence[wmt21.Segment] | None = None  # from SGML with <term> tags
     source_segments: Sequence[wmt21.Segment] | None = None
     dictionaries: Sequence[TermMapping] | None = None  # from JSON Lines
+    source_path: StrPath | None = None  # for messages
 
     @cached_property
     def langs(self) -> Langs:
@@ -97,7 +98,7 @@ class ReferenceSet:
             raise TermnmtError("term accuracy needs the source lines; give --src")
         if terms is None:
             terms = wmt25.owed_terms(self.sources, self.dictionaries or [], self.langs)
-        matches = match_lines(self.sources, terms, self.langs)
+        matches = match_lines(self.sources, terms, self.langs, self.source_path)
         return [[term for term in line.requirements if term.kind == "term"] for line in matches]
 
     def _unsegmented(self, term: Requirement) -> Requirement:

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.evaluation import wmt21, wmt25
 from termnmt.terms.glossary import TermMapping
 from termnmt.text import files
 from termnmt.text.languages import Langs, base_language
 from termnmt.text.words import tidy
-
-_MAX_UNZIPPED = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class TextFile:
     @classmethod
     def read(cls, path: StrPath, encoding: str | None = None) -> "TextFile":
         path = Path(path)
-        data, suffix = files.read_bytes(path), path.suffix.lower()
+        data, suffix = files.read_bytes(path), Path(path.name.lower().removesuffix(".gz")).suffix
         if suffix == ".zip":
             data, suffix = _unzipped(data, path)
         text = files.decode(data, path, encoding)
@@ -44,8 +43,11 @@ class TextFile:
         if self.records is not None:
             return (wmt25.sources if is_source else wmt25.translations)(self.records, self.path, language)
         if self.segments is not None:
-            return [segment.text for segment in self.ordered_segments(like)]
-        return files.split_lines(self.text)
+            lines = [segment.text for segment in self.ordered_segments(like)]
+        else:
+            lines = files.split_lines(self.text)
+        limits.check_lines(lines, self.path)
+        return lines
 
     def ordered_segments(self, like: "TextFile | None") -> list[wmt21.Segment]:
         segments = self.segments or []
@@ -116,8 +118,9 @@ def _unzipped(data: bytes, path: Path) -> tuple[bytes, str]:
             members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX/" not in m.filename]
             if len(members) != 1:
                 raise TermnmtError(f"must hold one file, not {len(members)}", path)
-            if members[0].file_size > _MAX_UNZIPPED:
-                raise TermnmtError("holds more than 1 GB of text", path)
-            return archive.read(members[0]), Path(members[0].filename).suffix.lower()
+            [member] = members
+            limits.check_unpacked(member.file_size, path)
+            with archive.open(member) as file:  # in one bounded read, as the stated size may be false
+                return file.read(member.file_size + 1), Path(member.filename).suffix.lower()
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise TermnmtError(f"cannot be unzipped ({error})", path) from None

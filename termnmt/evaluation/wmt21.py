@@ -15,7 +15,7 @@ _START = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:srcset|refset|tstset|mteval)\b",
 _ROOT = re.compile(rf"<(?:src|ref|tst)set{_ATTRIBUTES}>", re.IGNORECASE)
 _DOC = re.compile(rf"<doc{_ATTRIBUTES}>", re.IGNORECASE)
 _SEGMENT = re.compile(rf"<seg{_ATTRIBUTES}(?:/>|>(.*?)(?:(</seg\s*>)|(?=<seg\b)|\Z))", re.I | re.DOTALL)
-_TERM = re.compile(rf"<term{_ATTRIBUTES}>(.*?)</term\s*>", re.IGNORECASE | re.DOTALL)
+_TERM = re.compile(rf"<term{_ATTRIBUTES}>((?:(?!<term\b).)*?)</term\s*>", re.IGNORECASE | re.DOTALL)
 _TERM_TAG = re.compile(r"</?term\b", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
 _SPACES = re.compile(r"[ \t\r\n]+")

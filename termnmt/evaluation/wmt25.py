@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 import babel.localedata
-import msgspec
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.terms.formats.mapping import entry_from_value
-from termnmt.terms.glossary import Glossary, TermMapping
+from termnmt.terms.glossary import Glossary, TermMapping, numbered
+from termnmt.terms.json_lines import read_record
 from termnmt.terms.matcher import Matcher
 from termnmt.text.files import split_lines
 from termnmt.text.languages import Langs, base_language
@@ -20,21 +20,16 @@ Records = dict[int, dict[str, Any]]  # by line number
 
 
 def is_json_lines(text: str) -> bool:
-    with suppress(msgspec.DecodeError, RecursionError):
-        first = msgspec.json.decode(text.partition("\n")[0], type=dict[str, Any])
+    with suppress(TermnmtError):
+        first = read_record(text.lstrip().partition("\n")[0])
         return bool(languages(first)) or {"source", "text"} <= first.keys()
     return False
 
 
 def read(text: str, path: StrPath) -> Records:
-    records = {}
-    for number, line in enumerate(split_lines(text), 1):
-        try:
-            if line.strip():
-                records[number] = msgspec.json.decode(line, type=dict[str, Any])
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise TermnmtError(f"expected one JSON object a line ({error})", path, number) from None
-    return records
+    read_next = numbered(lambda line: read_record(line) if line.strip() else None, path)
+    records = enumerate(map(read_next, split_lines(text)), 1)
+    return {number: record for number, record in records if record is not None}
 
 
 def languages(record: dict[str, Any]) -> list[str]:

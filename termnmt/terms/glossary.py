@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from itertools import count
+from typing import Any, TypeVar
 
+from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import entries_from_mapping, read_glossary, write_glossary
@@ -12,6 +14,7 @@ from termnmt.terms.requirement import Requirement
 from termnmt.text.languages import Langs, language_of_text
 from termnmt.text.words import TOKEN
 
+T = TypeVar("T")
 TermMapping = Mapping[str, Any]
 
 
@@ -47,6 +50,7 @@ class Glossary:
         for path in paths:
             file = read_glossary(path, glossary._langs, columns, encoding)
             glossary.entries |= _merged(file.entries, path)
+            limits.check_entries(len(glossary), path)
             glossary.untranslated += file.untranslated
         return glossary
 
@@ -89,19 +93,36 @@ class Glossary:
 Terms = Glossary | TermMapping | Sequence[TermMapping | None] | None
 
 
-def match_lines(lines: Sequence[str], terms: Terms, langs: Langs) -> Iterator[Matches]:
+def match_lines(
+    lines: Sequence[str], terms: Terms, langs: Langs, name: StrPath | None = None
+) -> Iterator[Matches]:
+    """`name` is the file that errors point to."""
     if isinstance(lines, str | Iterator):
         raise TermnmtError("pass a list of lines, not one string, an open file or a generator")
     for number, line in enumerate(lines, 1):
         if not isinstance(line, str):
             raise TermnmtError(f"line {number} is {type(line).__name__}, not text")
     if terms is None or isinstance(terms, Glossary | Mapping):
-        return map(as_glossary(terms).matcher(langs).match, lines)
+        return map(numbered(as_glossary(terms).matcher(langs).match, name), lines)
     if not isinstance(terms, list | tuple):
         raise TermnmtError("terms must be a Glossary, a dict or a list of dicts; Glossary.load reads a file")
     if len(terms) != len(lines):
         raise TermnmtError(f"there are {len(lines):,} lines but {len(terms):,} sets of terms")
-    return (match_own_terms(line, own or {}, langs) for line, own in zip(lines, terms))
+    return map(numbered(lambda line, own: match_own_terms(line, own or {}, langs), name), lines, terms)
+
+
+def numbered(match: Callable[..., T], name: StrPath | None) -> Callable[..., T]:
+    """`match`, to be called once for each line of the file `name`, with the place added to its errors."""
+    numbers = count(1)
+
+    def match_next(*line: Any) -> T:
+        number = next(numbers)
+        try:
+            return match(*line)
+        except TermnmtError as error:
+            raise TermnmtError(str(error) if name else f"line {number}: {error}", name, number) from None
+
+    return match_next
 
 
 def as_glossary(terms: Glossary | TermMapping | None) -> Glossary:
@@ -123,6 +144,7 @@ def match_own_terms(
     found += [
         Requirement(e.source, None, None, e.targets, e.forbidden, soft=e.soft, entry=e.source) for e in unseen
     ]
+    limits.check_terms(sum(r.kind == "term" for r in found))
     return Matches(found, others.near_misses)
 
 
@@ -149,13 +171,14 @@ def _merged(entries: Iterable[Entry], path: StrPath | None = None) -> dict[str, 
     repeats: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         for text in (entry.source, *entry.targets, *entry.forbidden):
-            if not (text.isprintable() and text.strip()):
-                entry = _on_one_line(entry, path)
+            if len(text) > limits.TERM_CHARACTERS or not (text.isprintable() and text.strip()):
+                entry = _usable(entry, path)
                 break
         if entry.source in merged:
             repeats[entry.source].append(entry)
         else:
             merged[entry.source] = entry
+    limits.check_entries(len(merged), path)
     for source, later in repeats.items():
         rows = [merged[source], *later]
         merged[source] = rows[0]._replace(
@@ -166,8 +189,12 @@ def _merged(entries: Iterable[Entry], path: StrPath | None = None) -> dict[str, 
     return merged
 
 
-def _on_one_line(entry: Entry, path: StrPath | None) -> Entry:
-    """A line break in a target would shift every later line of the output."""
-    if not all(map(TOKEN.search, (entry.source, *entry.targets, *entry.forbidden))):
+def _usable(entry: Entry, path: StrPath | None) -> Entry:
+    """With targets on one line: a line break would shift every later line of the output."""
+    texts = entry.source, *entry.targets, *entry.forbidden
+    if max(map(len, texts)) > limits.TERM_CHARACTERS:
+        problem = f"has a term of more than {limits.TERM_CHARACTERS:,} characters"
+        raise TermnmtError(f"the glossary entry {entry.source[:40]!r} {problem}", path, entry.line)
+    if not all(map(TOKEN.search, texts)):
         raise TermnmtError(f"the glossary entry {entry.source!r} has an empty term", path, entry.line)
     return entry._replace(targets=tuple(" ".join(target.splitlines()).strip() for target in entry.targets))

@@ -9,11 +9,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import ahocorasick
 
+from termnmt import limits
+from termnmt.errors import TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.protected import unbreakable
 from termnmt.terms.requirement import Requirement
@@ -79,6 +81,7 @@ class Matcher:
         self._automaton.make_automaton()
 
     def match(self, line: str) -> Matches:
+        limits.check_line(line)
         blocks = unbreakable(line, self._langs)
         hits = self._hits(line) if self._codes else []
         if not hits:
@@ -104,13 +107,20 @@ class Matcher:
             )
             if targets:  # an entry that only forbids leaves room for the terms inside it
                 taken[start:end] = b"\1" * (end - start)
+        limits.check_terms(len(found))
         found += [block for block in blocks if not taken[block.start or 0]]
         return Matches(sorted(found, key=_start), near_misses)
 
     def _hits(self, line: str) -> list[tuple[int, int, int, int]]:
         """(minus the length, start, end, first entry with that key), longest first and then leftmost."""
         words = tokens(line)
-        keys = list(self._automaton.iter("".join(map(self._code, words))))
+        keys = list(
+            islice(self._automaton.iter("".join(map(self._code, words))), limits.CANDIDATES_A_LINE + 1)
+        )
+        if len(keys) > limits.CANDIDATES_A_LINE:
+            raise TermnmtError(
+                f"has more than {limits.CANDIDATES_A_LINE:,} overlapping terms; break it into several lines"
+            )
         if not keys:
             return []
         ends, end = [], 0

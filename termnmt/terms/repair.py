@@ -12,6 +12,7 @@ from termnmt.text.numbers import indivisible
 from termnmt.text.words import TOKEN, Span, join_apart, word_splitter
 
 _JOINER = re.compile(r"(?<=\w)[-'’](?=\w)")
+_CONTEXT = 2  # characters on either side that a change looks at
 
 
 def repair(
@@ -36,11 +37,33 @@ def repair(
             start = requirements[index].start
             share = 1 if start is None else start / max(source_length, 1)
             insertions.append((_nearest(places, share * len(text)), index))
+        editor = _Editor(text)
         for place, index in sorted(insertions, reverse=True):
-            text = _with_inserted(text, place, requirements[index].targets[0], language)
+            place -= editor.move_to(place)
+            editor.window = _with_inserted(editor.window, place, requirements[index].targets[0], language)
+        text = str(editor)
         text = _without_forbidden(text, requirements, inflect)
         inserted.update(missing)
     return text, inserted
+
+
+class _Editor:
+    """Changes to a text, made from its end backwards. Each copies only the `window` around it."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._start = text, len(text)
+        self.window = ""
+        self._finished: list[str] = []  # last first
+
+    def move_to(self, place: int) -> int:
+        """Open the window just before `place`, as far as the last change, and return its offset."""
+        start = max(place - _CONTEXT, 0)
+        self._finished.append(self.window[2 * _CONTEXT :])
+        self.window, self._start = self._text[start : self._start] + self.window[: 2 * _CONTEXT], start
+        return start
+
+    def __str__(self) -> str:
+        return self._text[: self._start] + self.window + "".join(reversed(self._finished))
 
 
 def _boundaries(text: str, terms: Iterable[Span], language: str) -> list[int]:
@@ -74,7 +97,7 @@ def _without_forbidden(text: str, requirements: Sequence[Requirement], inflect: 
         spans = list(filter(None, locate(text, requirements, inflect)))
         edges = {edge for span in spans for edge in span}
         held = {place for span in spans for place in range(*span)}
-        done = len(text) + 1
+        done, editor = len(text) + 1, _Editor(text)
         for start, end in reversed(found):
             if end >= done:  # it touches the last change, so the next pass looks again
                 continue
@@ -83,7 +106,12 @@ def _without_forbidden(text: str, requirements: Sequence[Requirement], inflect: 
             parts = pairwise([start, *inner, end])
             loose = [(a, b) for a, b in parts if not inner or (a not in held and text[a:b].strip())]
             # A term that the ban runs into stays; two that spell it together are moved apart.
-            text = _without(text, *loose[0]) if loose else f"{text[: inner[0]]} {text[inner[0] :]}"
+            offset = editor.move_to(start)
+            if loose:
+                editor.window = _without(editor.window, loose[0][0] - offset, loose[0][1] - offset)
+            else:
+                editor.window = f"{editor.window[: inner[0] - offset]} {editor.window[inner[0] - offset :]}"
+        text = str(editor)
     return text
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.text.languages import Langs, base_language
 
-_PAIRS = ("train.txt", "train.tsv")
-_ONE_SIDE = re.compile(r"(train|dev|val|valid|test)[._]([a-z]{2})(?:\.txt)?")
+_PAIRS = [f"train.{suffix}{packed}" for packed in ("", ".gz") for suffix in ("txt", "tsv", "csv")]
+_ONE_SIDE = re.compile(r"(train|dev|val|valid|test)[._]([a-z]{2})(?:\.txt)?(?:\.gz)?")
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,14 @@ class ContestFolder:
         path = Path(path)
         if not path.is_dir():
             raise TermnmtError("is not a folder" if path.exists() else "no such file or folder", path)
+        present = {file.name.lower(): file for file in sorted(path.iterdir()) if file.is_file()}
         sides = {
             (found[1].replace("valid", "dev").replace("val", "dev"), found[2]): file
-            for file in sorted(path.iterdir())
-            if (found := _ONE_SIDE.fullmatch(file.name))
+            for name, file in reversed(present.items())  # a plain file wins over its gzip
+            if (found := _ONE_SIDE.fullmatch(name)) and found[2] != "gz"
         }
-        pairs = next((path / name for name in _PAIRS if (path / name).is_file()), None)
-        return cls(path, pairs, sides, sorted(path.glob("*.dic")))
+        pairs = next((present[name] for name in _PAIRS if name in present), None)
+        return cls(path, pairs, dict(sorted(sides.items())), sorted(path.glob("*.dic")))
 
     @classmethod
     def of_test(cls, path: StrPath) -> "ContestFolder":

@@ -1,68 +1,64 @@
 """Reading text files, and writing files whole or not at all."""
 
-import codecs
 import gzip
 import io
-import logging
 import os
 import re
 import shutil
+import tempfile
 import uuid
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import chardet
-
+from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.text.encodings import decode_blocks, detect_encoding
 
-logger = logging.getLogger(__name__)
+_GZIP = b"\x1f\x8b"
+_CRLF = re.compile(r"(?<!\r)\r+\n")
+_SAMPLE_BYTES = 2**16
+_CHUNK_BYTES, _CHUNK_LINES = 2 * 2**20, 20_000
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252"]
-_LINE_END = re.compile(r"(?<!\r)\r*\n")  # not str.splitlines, which also breaks at U+2028 and form feed
-_NOT_ASCII = re.compile(r"[^\0-\x7f].{0,20}")
-MAX_UNPACKED = 256 * 2**20
+
+@contextmanager
+def _reading(name: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise TermnmtError(f"is a damaged gzip file ({error})", name) from None
+    except OSError as error:
+        raise TermnmtError(f"cannot be read ({error.strerror})", name) from None
+
+
+def _blocks(file: IO[bytes], name: StrPath, start: int = 0, size: int | None = None) -> Iterator[bytes]:
+    """From `start` on, unpacked if it is gzip. A block ends with a line, unless that is very long."""
+    file.seek(start)
+    packed, size = file.read(2) == _GZIP, size or _CHUNK_BYTES
+    file.seek(start)
+    source = gzip.GzipFile(fileobj=file, mode="rb") if packed else file
+    while block := source.read(size) + source.readline(size):
+        if packed:
+            limits.check_unpacked(source.tell(), name)
+        yield block
 
 
 def read_bytes(path: StrPath) -> bytes:
     """The contents of a file, unpacked if it is gzip."""
-    try:
+    with _reading(path):
         data = Path(path).read_bytes()
-    except OSError as error:
-        raise TermnmtError(f"cannot be read ({error.strerror})", path) from None
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    try:
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise TermnmtError(f"is a damaged gzip file ({error})", path) from None
-    if len(data) > MAX_UNPACKED:
-        raise TermnmtError(f"holds more than {MAX_UNPACKED >> 20} MB; unpack it first", path)
-    return data
+        return b"".join(_blocks(io.BytesIO(data), path)) if data.startswith(_GZIP) else data
 
 
 def decode(data: bytes, name: StrPath, encoding: str | None = None) -> str:
-    """The text of the file `name`, in `encoding` or else the one that chardet finds."""
-    guessed = encoding is None
-    if encoding is None:
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-        encoding = found["encoding"] or "utf-8"
-    try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise TermnmtError(f"unknown encoding {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise TermnmtError(f"not {encoding} text; save it as UTF-8 plain text", name, line) from None
-    if "\0" in text:
-        raise TermnmtError("not a text file; save it as UTF-8 plain text", name)
-    if guessed and not encoding.lower().startswith("utf") and (sample := _NOT_ASCII.search(text)):
-        # Damaged UTF-8 also comes out as a legacy encoding, so the reader is shown what became of it.
-        message = "%s: read as %s, giving %r; if that is garbled, name its --encoding"
-        logger.warning(message, name, encoding, sample[0])
-    return text.removeprefix("\ufeff")
+    """The text of the file `name`, in `encoding` or else the one that is detected."""
+    with _reading(name):
+        file = io.BytesIO(data)
+        encoding = encoding or detect_encoding(_blocks(file, name, size=_SAMPLE_BYTES), name)
+        return "".join(decode_blocks(_blocks(file, name), name, encoding))
 
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:
@@ -70,33 +66,93 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """A lone carriage return ends a line only where most lines end so; elsewhere it is read as a space."""
+    """Unlike str.splitlines, it does not break at U+2028 or form feed."""
     if "\r" in text:
-        text = _LINE_END.sub("\n", text + "\n" * text.endswith("\r") if "\n" in text else text)
-        text = text.replace("\r", "\n" if text.count("\r") > text.count("\n") else " ")
+        text = "".join(_without_crlf([text]))
+        text = text.replace("\r", "\n" if _returns_end_lines([text]) else " ")
     lines = text.split("\n")
-    return lines if lines[-1] else lines[:-1]
+    if not lines[-1]:
+        lines.pop()
+    return lines
 
 
 def read_lines(path: StrPath, encoding: str | None = None) -> list[str]:
-    return split_lines(read_text(path, encoding))
+    lines = split_lines(read_text(path, encoding))
+    limits.check_lines(lines, path)
+    return lines
+
+
+def read_chunks(
+    name: StrPath, encoding: str | None = None, file: IO[bytes] | None = None
+) -> Iterator[list[str]]:
+    """`read_lines` in chunks, in constant memory. Whatever is wrong with the file is raised by this call.
+
+    An open `file` is read in place of the one called `name`.
+    """
+    chunks = _checked_chunks(name, encoding, file)
+    next(chunks)
+    return chunks
+
+
+def _checked_chunks(name: StrPath, encoding: str | None, given: IO[bytes] | None) -> Iterator[list[str]]:
+    """An empty chunk once the whole file is checked, and then its lines."""
+    with _reading(name), ExitStack() as stack:
+        file = given or stack.enter_context(Path(name).open("rb"))
+        if not file.seekable():  # a named pipe
+            pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, file)
+            file.seek(0)
+        start = file.tell()
+        encoding = encoding or detect_encoding(_blocks(file, name, start, _SAMPLE_BYTES), name)
+
+        def texts() -> Iterator[str]:
+            return _without_crlf(decode_blocks(_blocks(file, name, start), name, encoding))
+
+        lone_return = "\n" if _returns_end_lines(texts()) else " "
+
+        def chunks() -> Iterator[list[str]]:
+            return _line_chunks((text.replace("\r", lone_return) for text in texts()), name)
+
+        deque(chunks(), maxlen=0)
+        yield []
+        yield from chunks()
 
 
 def stream_lines(stream: Any, name: str, encoding: str | None = None) -> Iterator[list[str]]:
-    """The lines of a binary pipe, as many at a time as have arrived. It is UTF-8 unless told otherwise."""
+    """The lines of a binary pipe, as many at a time as have arrived. Its encoding is not detected."""
+    blocks = iter(lambda: stream.read1(_CHUNK_BYTES), b"")
+    return _line_chunks(_without_crlf(decode_blocks(blocks, name, encoding)), name)
+
+
+def _without_crlf(texts: Iterable[str]) -> Iterator[str]:
+    held, has_newline = 0, False  # carriage returns that a line feed may yet follow
+    for text in texts:
+        body = text.rstrip("\r")
+        if body:
+            has_newline = has_newline or "\n" in body
+            yield _CRLF.sub("\n", "\r" * held + body) if held or "\r" in body else body
+            held = 0
+        held += len(text) - len(body)
+    if held:
+        yield "\n" if has_newline else "\r" * held
+
+
+def _returns_end_lines(texts: Iterable[str]) -> bool:
+    """A lone carriage return ends a line only where most lines end so; elsewhere it is read as a space."""
+    return sum(text.count("\r") - text.count("\n") for text in texts) > 0
+
+
+def _line_chunks(texts: Iterable[str], name: StrPath) -> Iterator[list[str]]:
     rest, count = "", 0
-    try:
-        for text in codecs.iterdecode(iter(lambda: stream.read1(1 << 20), b""), encoding or "utf-8-sig"):
-            whole, line_end, rest = (rest + text).rpartition("\n")
-            lines = split_lines(_LINE_END.sub("\n", whole + line_end).replace("\r", " "))
-            count += len(lines)
-            yield lines
-    except LookupError:
-        raise TermnmtError(f"unknown encoding {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        line = count + error.object.count(b"\n", 0, error.start) + 1
-        raise TermnmtError(f"not {error.encoding} text; name its --encoding", name, line) from None
-    yield split_lines(rest.rstrip("\r").replace("\r", " ") if count else rest)
+    for text in texts:
+        whole, line_end, rest = (rest + text).rpartition("\n")
+        lines = whole.replace("\r", " ").split("\n") if line_end else []
+        limits.check_lines([*lines, rest], name, count + 1)
+        count += len(lines)
+        for first in range(0, len(lines), _CHUNK_LINES):
+            yield lines[first : first + _CHUNK_LINES]
+    if rest:
+        yield [rest.replace("\r", " ")] if count else split_lines(rest)
 
 
 def read_parallel(*paths: StrPath, encoding: str | None = None) -> list[list[str]]:
@@ -119,6 +175,8 @@ def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
         raise TermnmtError("is a folder, not a file to write", path)
     if not path.parent.is_dir():
         raise TermnmtError(f"the folder {path.parent} does not exist", path)
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise TermnmtError("cannot be written (Permission denied)", path)
     if path.is_file() and any(other and Path(other).exists() and path.samefile(other) for other in inputs):
         raise TermnmtError("is also an input; choose another output file", path)
 
@@ -130,16 +188,19 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(path).resolve()
-    temporary = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
+    temporary = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name[-60:]}")
     try:
         yield temporary
+        with temporary.open("rb+") as file:  # some file systems report a full disk only now
+            os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
     except OSError as error:
         raise TermnmtError(f"cannot be written ({error.strerror})", path) from None
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def write_lines(path: StrPath, lines: Iterable[str]) -> None:

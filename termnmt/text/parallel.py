@@ -1,18 +1,29 @@
 """Reading parallel text: a file of pairs, two files, or a contest folder."""
 
-import csv
+import logging
 import re
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
+from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.text import headers
 from termnmt.text.contest import ContestFolder
 from termnmt.text.files import read_lines, read_parallel
+from termnmt.text.language_tags import choose_tags
 from termnmt.text.languages import Langs, base_language, infer_language, language_of_text
+from termnmt.text.tables import MAX_TITLES, Row, cells_of, csv_rows, guess_delimiter, is_csv
+
+logger = logging.getLogger(__name__)
 
 Pair = tuple[str, str]
 Data = StrPath | tuple[StrPath, StrPath]
 
+_SAMPLE_ROWS = 1000
+_EXPECTED = "expected a sentence, a tab and its translation"
 _QUOTED_CELL = re.compile(r'"(?:[^"]|""){0,100000}"')
 
 
@@ -29,7 +40,8 @@ def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | No
         folder = ContestFolder.open(data)
         pair = pair or folder.langs
         data = folder.pairs or _training_files(folder, pair)
-    pairs = read_pairs(data, encoding)
+    pairs, stated = _read(data, encoding, pair)
+    pair = pair or stated
     name = data[0] if isinstance(data, tuple) else data
     sides = [[side[column] for side in pairs[:: len(pairs) // 1000 + 1]] for column in (0, 1)]
     if pair is None:
@@ -53,23 +65,93 @@ def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | No
 
 
 def read_pairs(data: Data, encoding: str | None = None) -> list[Pair]:
-    """From two parallel files, or from the first two columns of one. A line without a tab has no target."""
+    """From two parallel files, or from two columns of one. A line of one cell has no target."""
+    return _read(data, encoding, None)[0]
+
+
+def _read(data: Data, encoding: str | None, langs: Langs | None) -> tuple[list[Pair], Langs | None]:
+    """The pairs, and the languages that a header states."""
+    pairs: list[Pair]
     if isinstance(data, tuple):
-        pairs = list(zip(*read_parallel(*data, encoding=encoding)))
+        pairs, stated = list(zip(*read_parallel(*data, encoding=encoding))), None
     else:
-        lines = read_lines(data, encoding)
-        rows = (
-            csv.reader(lines, "excel-tab") if _is_quoted(lines) else (line.split("\t", 2) for line in lines)
-        )
-        pairs = [(cells[0], cells[1]) if cells[1:] else ("".join(cells), "") for cells in rows]
-        untabbed = [number for number, line in enumerate(lines, 1) if "\t" not in line and line.strip()]
-        if len(untabbed) > 0.1 * len(lines):
-            raise TermnmtError("expected a sentence, a tab and its translation", data, untabbed[0])
-        if pairs and not any(source for source, _ in pairs):
-            raise TermnmtError("the first column is empty; it should hold the source sentences", data, 1)
+        pairs, stated = _from_table(read_lines(data, encoding), data, langs)
     if not pairs:
         raise TermnmtError("is empty", data[0] if isinstance(data, tuple) else data)
-    return pairs
+    return pairs, stated
+
+
+def _from_table(lines: list[str], path: StrPath, langs: Langs | None) -> tuple[list[Pair], Langs | None]:
+    delimiter = guess_delimiter(lines, path)
+    rows = (row for row in _rows(lines, delimiter, path) if any(map(str.strip, row[1])))
+    top = list(islice(rows, _SAMPLE_ROWS))
+    header = _take_heading(top, path, langs)
+    if not top:
+        return [], None
+    (source, target), stated = _by_header(header, path, langs) if header else (_by_position(top), None)
+    width = len(header[1]) if header else mode(len(cells) for _, cells in top)
+    pairs, single = [], []
+    for number, cells in chain(top, rows):
+        if header and cells == header[1]:  # files that were joined repeat it
+            continue
+        if delimiter != "\t" and any(map(str.strip, cells[width:])):
+            problem = f"has {len(cells)} cells, not {width}; put quotes around text with {delimiter!r}"
+            raise TermnmtError(problem if is_csv(path) else f"{_EXPECTED}, but it {problem}", path, number)
+        if len(cells) <= max(source, target):
+            single.append(number)
+            cells = cells + [""] * max(source, target)
+        pairs.append((cells[source].strip().replace("\n", " "), cells[target].strip().replace("\n", " ")))
+    if len(single) > 0.1 * len(pairs):
+        raise TermnmtError(_EXPECTED, path, single[0])
+    if pairs and not any(source for source, _ in pairs):
+        raise TermnmtError("the first column is empty; it should hold the source sentences", path, 1)
+    return pairs, stated
+
+
+def _rows(lines: list[str], delimiter: str, path: StrPath) -> Iterator[Row]:
+    if delimiter != "\t":
+        return csv_rows(lines, delimiter, path)
+    if _is_quoted(lines):
+        return csv_rows(lines, "\t", path)
+    return enumerate((line.split("\t", limits.COLUMNS) for line in lines), 1)
+
+
+def _take_heading(top: list[Row], path: StrPath, langs: Langs | None) -> Row | None:
+    """Remove the titles and the header from `top`, and return the header."""
+    first = [cells[: limits.COLUMNS] for _, cells in top[: headers.WITHIN_ROWS]]
+    found = next(
+        (n for n, row in enumerate(first) if headers.is_header(headers.describe_row(row, langs))), None
+    )
+    wide = (n for n, row in enumerate(first[: MAX_TITLES + 1]) if sum(map(bool, map(str.strip, row))) > 1)
+    titles = next(wide, 0) if found is None else found
+    for number, cells in top[:titles]:
+        logger.warning("%s, line %d: skipped as a title: %s", path, number, " ".join(cells)[:60].strip())
+    del top[:titles]
+    return None if found is None else top.pop(0)
+
+
+def _by_header(header: Row, path: StrPath, langs: Langs | None) -> tuple[tuple[int, int], Langs | None]:
+    columns = headers.describe_row(header[1][: limits.COLUMNS], langs)
+    tags = headers.source_first(columns)
+    if len(tags) > 1:
+        if not (chosen := choose_tags(tags, langs)):
+            problem = f"has no columns for {langs}" if langs else "needs --langs"
+            raise TermnmtError(f"{problem}; it holds {', '.join(tags)}", path, header[0])
+        source, target = (headers.in_language(columns, tag)[0] for tag in chosen)
+        return (source, target), Langs(*chosen)
+    sources, targets = (headers.in_role(columns, role) for role in ("source", "target"))
+    if not sources or not targets or sources[0] == targets[0]:
+        raise TermnmtError("has a header that lacks the source or the target", path, header[0])
+    return (sources[0], targets[0]), None
+
+
+def _by_position(rows: list[Row]) -> tuple[int, int]:
+    """The first two columns, passing over empty ones and row numbers."""
+    table = [
+        cells_of(rows, column) for column in range(mode(len(cells) for _, cells in rows))[: limits.COLUMNS]
+    ]
+    texts = [n for n, cells in enumerate(table) if not all(cell.isdecimal() for cell in cells if cell)]
+    return (texts[0], texts[1]) if len(texts) > 1 else (0, 1)
 
 
 def _is_quoted(lines: list[str]) -> bool:

@@ -79,7 +79,7 @@ def join_line(line: str, spans: Sequence[Span], texts: Sequence[str], language: 
     if not spans:
         return line
     spaced = uses_spaces(language)
-    joined, position = "", 0
+    parts, last, position = [], "", 0
     for (start, end), text in zip(spans, texts):
         gap = line[position:start]
         if position and not LAYOUT.search(gap):
@@ -89,5 +89,7 @@ def join_line(line: str, spans: Sequence[Span], texts: Sequence[str], language: 
             text = text[: -1 if text.endswith(_FULL_STOPS) else None] + (
                 mark if spaced else mark.translate(_WIDE)
             )
-        joined, position = join_apart(joined + gap, text), end
-    return joined + line[position:]
+        piece = join_apart(last + gap, text)
+        parts.append(piece[len(last) :])
+        last, position = piece[-1:], end
+    return "".join(parts) + line[position:]

@@ -10,11 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.mapping import entries_from_mapping
 from termnmt.terms.formats.report import write_table
-from termnmt.terms.formats.request import MAX_ENTRIES, Request
+from termnmt.terms.formats.request import Request
 from termnmt.text import files
 from termnmt.text.languages import Langs
 
@@ -54,12 +55,12 @@ def read_glossary(
     if suffix in _NOT_READ:
         raise request.error(f"{suffix} files are not read; save the glossary as {', '.join(_FORMATS)}")
     with suppress(OSError):  # the reader says why it cannot be read
-        request.check_size(Path(path).stat().st_size)
+        if Path(path).stat().st_size > limits.GLOSSARY_BYTES:
+            raise request.error(f"a glossary holds at most {limits.GLOSSARY_BYTES >> 20} MB")
     module, _ = _FORMATS.get(suffix, _FORMATS[".tsv"])
     with _without_garbage_collection():
-        found = list(islice(_module(module).read(request), MAX_ENTRIES + 1))
-    if len(found) > MAX_ENTRIES:
-        raise request.error(f"has more than {MAX_ENTRIES:,} rows; split it into several glossaries")
+        found = list(islice(_module(module).read(request), limits.GLOSSARY_ENTRIES + 1))
+    limits.check_entries(len(found), path)
     entries = [entry for entry in found if entry.source and (entry.targets or entry.forbidden)]
     unnamed = [entry for entry in found if not entry.source]
     if lines := [entry.line for entry in unnamed if entry.targets]:

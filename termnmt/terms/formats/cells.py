@@ -57,8 +57,9 @@ def read_cell(cell: str, term: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
             return tuple(filter(None, map(str.strip, json.loads(cell)))), ()
     allowed: list[str] = []
     banned: list[str] = []
+    in_term = bool(re.search(r"[\[【]", term)), bool(_NOTE.search(term))
     for part in _split(cell, term):
-        rendering, noted_as_banned = _take_notes(part, term)
+        rendering, noted_as_banned = _take_notes(part, *in_term)
         if rendering:
             (banned if noted_as_banned else allowed).append(rendering)
     return tuple(allowed), tuple(banned)
@@ -80,16 +81,16 @@ def _split(cell: str, term: str) -> list[str]:
     return parts if any(parts) else [cell]
 
 
-def _take_notes(text: str, term: str) -> tuple[str, bool]:
+def _take_notes(text: str, term_has_brackets: bool, term_has_note: bool) -> tuple[str, bool]:
     """The text without its notes, and whether one of them bans it."""
     notes = []
 
     def take(found: re.Match[str]) -> str:
         square, remark = found[1] or found[2], found[3] or found[4] or ""
         if square:
-            is_note = not re.search(r"[\[【]", term)
+            is_note = not term_has_brackets
         else:
-            is_note = is_banned(remark) or bool(_EDITORS_WORDS.match(remark) and not _NOTE.search(term))
+            is_note = is_banned(remark) or bool(_EDITORS_WORDS.match(remark) and not term_has_note)
         if is_note:
             notes.append(square or remark)
         return "" if is_note else found[0]

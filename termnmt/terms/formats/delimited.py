@@ -5,37 +5,31 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from termnmt import limits
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import table
-from termnmt.terms.formats.layout import Row, find_header
+from termnmt.terms.formats.layout import find_header
 from termnmt.terms.formats.request import Request
 from termnmt.text import files
 from termnmt.text.languages import Langs
+from termnmt.text.tables import Row, csv_rows, guess_delimiter
 
 # Quotes in a TSV are text, as in `"too big to fail" problem`, unless they wrap a whole cell as Excel's do.
 # The csv module cannot tell the two apart. No cell holds both tabs and line ends: that is a stray quote.
 _QUOTED = r'"((?:[^"\t]++|"")*+|(?:[^"\n]++|"")*+)"(?=[\t\n])'
 _TSV_CELL = re.compile(rf"(?:{_QUOTED}|([^\t\n]*+))([\t\n])")
+_SPARE_LINES = 100  # for titles and a header
 
 
 def read(request: Request) -> Iterator[Entry]:
-    lines = files.read_lines(request.path, request.encoding)
-    delimiter = _delimiter(lines, ".csv" in map(str.lower, Path(request.path).suffixes))
-    return table.read_rows(
-        _tsv_rows(lines) if delimiter == "\t" else _csv_rows(lines, delimiter, request), request
-    )
-
-
-def _delimiter(lines: list[str], is_csv: bool) -> str:
-    """The one that divides most of the first lines, and most evenly."""
-    top = [line[:10_000] for line in lines[:200] if line.strip()]
-
-    def score(delimiter: str) -> tuple[int, int]:
-        widths = [len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in top]
-        return sum(width > 1 for width in widths), -len(set(widths))
-
-    best = max("\t,;", key=score)
-    return best if is_csv or (not score("\t")[0] and 2 * score(best)[0] > len(top)) else "\t"
+    text = files.read_text(request.path, request.encoding)
+    limits.check_entries(max(map(text.count, "\n\r")) - _SPARE_LINES, request.path)
+    lines = files.split_lines(text)
+    del text
+    limits.check_lines(lines, request.path)
+    delimiter = guess_delimiter(lines, request.path)
+    rows = _tsv_rows(lines) if delimiter == "\t" else csv_rows(lines, delimiter, request.path)
+    return table.read_rows(rows, request)
 
 
 def _tsv_rows(lines: list[str]) -> Iterator[Row]:
@@ -53,19 +47,6 @@ def _tsv_rows(lines: list[str]) -> Iterator[Row]:
                     break
             yield number, cells
         position += len(line) + 1
-
-
-def _csv_rows(lines: list[str], delimiter: str, request: Request) -> Iterator[Row]:
-    reader = csv.reader(
-        (line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    number = 1
-    try:
-        for cells in reader:
-            yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise request.error(f"not valid CSV ({error}); check the quotes", number) from None
 
 
 def write_tsv(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:

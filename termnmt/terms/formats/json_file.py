@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from termnmt import limits
 from termnmt.errors import TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.cells import is_banned
-from termnmt.terms.formats.language_tags import wrong_way_round
 from termnmt.terms.formats.layout import choose_layout, find_header, select_languages
 from termnmt.terms.formats.mapping import entry_from_value
-from termnmt.terms.formats.request import MAX_COLUMNS, Request
+from termnmt.terms.formats.request import Request
 from termnmt.text import files
+from termnmt.text.language_tags import wrong_way_round
 from termnmt.text.languages import Langs
 
 logger = logging.getLogger(__name__)
@@ -31,19 +32,21 @@ class Item(NamedTuple):
 
 def read(request: Request) -> Iterator[Entry]:
     text = files.read_text(request.path, request.encoding)
+    limits.check_marks(sum(map(text.count, "[{,:")), request.path)
     try:
-        if not isinstance(json.loads(text), dict | list):
-            raise request.error('must hold {"term": "target"} or a list of records')
-        items = list(_items(text, _skip(text, 0)))
+        limits.check_entries(_length(json.loads(text), request), request.path)
+        items = list(_items(text, _skip(text, 0), request))
     except json.JSONDecodeError as error:
         raise request.error(f"not valid JSON ({error.msg})", error.lineno) from None
     except (RecursionError, ValueError):
-        raise request.error("not a glossary: it is nested too deeply, or a number is too long") from None
+        limits.check_nesting(text, request.path)
+        raise request.error("not a glossary: a number is too long") from None
     wrapped = [
         item for item in items if item.key and isinstance(item.value, list) and _is_records(item.value)
     ]
     if len(wrapped) == 1:  # as in {"name": "…", "terms": [{…}]}
-        items = list(_items(text, wrapped[0].start))
+        limits.check_entries(len(wrapped[0].value), request.path)
+        items = list(_items(text, wrapped[0].start, request))
     if items and items[0].key is None and _is_records([item.value for item in items]):
         return _from_records(items, request)
     entries = [_from_pair(item, request) for item in items]
@@ -53,12 +56,18 @@ def read(request: Request) -> Iterator[Entry]:
     return (Entry(target, (e.source,), (), e.soft, e.line) for e in entries for target in e.targets)
 
 
+def _length(value: Any, request: Request) -> int:
+    if not isinstance(value, dict | list):
+        raise request.error('must hold {"term": "target"} or a list of records')
+    return len(value)
+
+
 def _skip(text: str, position: int) -> int:
     found = _ITEM_START.search(text, position)
     return found.start() if found else position
 
 
-def _items(text: str, start: int) -> Iterator[Item]:
+def _items(text: str, start: int, request: Request) -> Iterator[Item]:
     """The items of the valid object or list at `start`. json.loads would drop lines and repeated keys."""
     decode = json.JSONDecoder().raw_decode
     line, counted, position = 1, 0, _skip(text, start + 1)
@@ -69,6 +78,8 @@ def _items(text: str, start: int) -> Iterator[Item]:
             key, position = decode(text, position)
             position = _skip(text, position)
         value, end = decode(text, position)
+        if end - position > limits.NESTING:
+            limits.check_nesting(text, request.path, position, end, depth=1)
         yield Item(line, key, value, position)
         position = _skip(text, end)
 
@@ -94,7 +105,7 @@ def _entry(term: Any, value: Any, line: int, request: Request) -> Entry:
 
 def _from_records(items: list[Item], request: Request) -> Iterator[Entry]:
     """Keys are recognised as a table's headers are."""
-    keys = list(dict.fromkeys(key for item in items for key in item.value))[:MAX_COLUMNS]
+    keys = list(dict.fromkeys(key for item in items for key in item.value))[: limits.COLUMNS]
     header = items[0].line, keys
     if not request.columns and not find_header([header], request):
         raise request.error(f"has the keys {keys[:30]}; choose with --columns SOURCE,TARGET", header[0])

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from termnmt.errors import TermnmtError
-from termnmt.terms.formats import headers
-from termnmt.terms.formats.headers import Column
-from termnmt.terms.formats.language_tags import choose_tags, closest_tag, script_share, wrong_way_round
 from termnmt.terms.formats.request import Request
+from termnmt.text import headers
+from termnmt.text.headers import Column
+from termnmt.text.language_tags import choose_tags, closest_tag, script_share, wrong_way_round
+from termnmt.text.tables import Row, cells_of
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Row = tuple[int, list[str]]  # the line and the cells
-
-_HEADER_WITHIN = 10  # rows that are not empty
 
 
 class Layout(NamedTuple):
@@ -35,7 +33,7 @@ class Layout(NamedTuple):
 
 def find_header(rows: Sequence[Row], request: Request) -> Row | None:
     names = {name.strip().casefold() for name in request.columns or () if not name.strip().isdecimal()}
-    top = rows[:_HEADER_WITHIN]
+    top = rows[: headers.WITHIN_ROWS]
     named = (row for row in top if names and names <= {cell.strip().casefold() for cell in row[1]})
     known = (row for row in top if headers.is_header(headers.describe_row(row[1], request.langs)))
     return next(named, None) or next(known, None)
@@ -44,7 +42,7 @@ def find_header(rows: Sequence[Row], request: Request) -> Row | None:
 def choose_layout(header: Row | None, rows: Sequence[Row], request: Request) -> Layout:
     """The layout of a table, from its header and some of the rows below it."""
     columns = headers.describe_row(header[1], request.langs) if header else []
-    listed = header or max(rows[:_HEADER_WITHIN], key=lambda row: len(row[1]))
+    listed = header or max(rows[: headers.WITHIN_ROWS], key=lambda row: len(row[1]))
     by_language = len(headers.term_languages(columns)) > 1
     if request.columns:
         source, target = (_column_called(name, listed, request) for name in request.columns)
@@ -82,10 +80,6 @@ def select_languages(
     raise request.error(f"{problem}; it holds {', '.join(map(' to '.join, pairs[:20]))}")
 
 
-def cells_of(rows: Sequence[Row], column: int) -> list[str]:
-    return [cells[column].strip() if column < len(cells) else "" for _, cells in rows]
-
-
 def _ambiguous(problem: str, row: Row, request: Request) -> TermnmtError:
     listing = ", ".join(f"{n} {cell.strip()[:30]!r}" for n, cell in enumerate(row[1][:30], 1) if cell.strip())
     return request.error(f"{problem}. Its columns are {listing}; choose with --columns SOURCE,TARGET", row[0])
@@ -102,25 +96,18 @@ def _column_called(name: str, row: Row, request: Request) -> int:
 
 
 def _by_language(columns: list[Column], header: Row, request: Request) -> Layout:
-    sources = {column.language for column in columns if column.role == "source"}
-    tags = sorted(headers.term_languages(columns), key=lambda tag: tag not in sources)
+    tags = headers.source_first(columns)
     chosen = choose_tags(tags, request.langs)
     if not chosen:
         problem = f"has no columns for {request.langs}" if request.langs else "needs --langs"
         raise _ambiguous(problem, header, request)
-    (source, *_), targets = (
-        tuple(n for n, c in enumerate(columns) if c.language == tag and c.role in (None, "source", "target"))
-        for tag in chosen
-    )
+    (source, *_), targets = (headers.in_language(columns, tag) for tag in chosen)
     return Layout(source, targets, backwards=tags.index(chosen[0]) > tags.index(chosen[1]))
 
 
 def _by_role(columns: list[Column], header: Row, request: Request) -> Layout:
     """For `source, target`, and for one role beside one language, as in `Term, Chinese`."""
-    bare = [n for n, column in enumerate(columns) if column.language and not column.role]
-    sources, targets = (
-        [n for n, c in enumerate(columns) if c.role == r] or bare for r in ("source", "target")
-    )
+    sources, targets = (headers.in_role(columns, role) for role in ("source", "target"))
     if not sources or not targets or sources[0] in targets:
         raise _ambiguous("has a header that lacks the source or the target", header, request)
     layout = Layout(sources[0], tuple(targets))

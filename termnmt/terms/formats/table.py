@@ -4,16 +4,17 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+from termnmt import limits
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.cells import is_banned, read_cell, write_cell
-from termnmt.terms.formats.layout import Layout, Row, cells_of, choose_layout, find_header, select_languages
-from termnmt.terms.formats.request import MAX_COLUMNS, Request
+from termnmt.terms.formats.layout import Layout, choose_layout, find_header, select_languages
+from termnmt.terms.formats.request import Request
 from termnmt.text.languages import Langs
+from termnmt.text.tables import MAX_TITLES, Row, cells_of
 
 logger = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 1000
-_MAX_TITLES = 3  # lines of one cell at the top of a file without a header
 _FLAGS = dict.fromkeys(("", "no", "n", "false", "0", "hard", "否", "-"), False) | dict.fromkeys(
     ("yes", "y", "true", "1", "soft", "x", "是", "✓", "√"), True
 )
@@ -21,7 +22,9 @@ _FLAGS = dict.fromkeys(("", "no", "n", "false", "0", "hard", "否", "-"), False)
 
 def top_rows(rows: Iterator[Row]) -> list[Row]:
     """Take the first rows that are not empty or a comment."""
-    return list(islice(((n, cells[:MAX_COLUMNS]) for n, cells in rows if not _is_blank(cells)), _SAMPLE_ROWS))
+    return list(
+        islice(((n, cells[: limits.COLUMNS]) for n, cells in rows if not _is_blank(cells)), _SAMPLE_ROWS)
+    )
 
 
 def read_rows(rows: Iterator[Row], request: Request) -> Iterator[Entry]:
@@ -29,7 +32,7 @@ def read_rows(rows: Iterator[Row], request: Request) -> Iterator[Entry]:
     if not top:
         return iter(())
     header = find_header(top, request)
-    first_wide = next((n for n, row in enumerate(top[: _MAX_TITLES + 1]) if len(row[1]) > 1), 0)
+    first_wide = next((n for n, row in enumerate(top[: MAX_TITLES + 1]) if len(row[1]) > 1), 0)
     body = top[top.index(header) + 1 if header else first_wide :]
     layout = choose_layout(header, body, request)
     for line, cells in top[: len(top) - len(body) - bool(header)]:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from lxml import etree
 from lxml.builder import ElementMaker
 
-from termnmt import __version__
+from termnmt import __version__, limits
 from termnmt.errors import TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.cells import is_banned, read_cell
-from termnmt.terms.formats.language_tags import choose_tags
 from termnmt.terms.formats.request import Request
 from termnmt.text import files
+from termnmt.text.language_tags import choose_tags
 from termnmt.text.languages import Langs
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -78,6 +78,7 @@ def _parse(request: Request) -> tuple[list[Concept], str]:
     path, encoding = request.path, request.encoding
     # XML declares its own encoding, which only --encoding overrides.
     data = files.read_text(path, encoding).encode() if encoding else files.read_bytes(path)
+    limits.check_marks(data.count(b"<"), path)
     events = etree.iterparse(
         io.BytesIO(data.lstrip()),
         tag=("{*}termEntry", "{*}conceptEntry", "{*}tu"),
@@ -93,6 +94,8 @@ def _parse(request: Request) -> tuple[list[Concept], str]:
             concepts.append(_concept(element, request))
             element.clear()
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in error.msg:
+            raise limits.too_deep(path, error.lineno) from None
         raise request.error(f"not valid XML ({error.msg})", error.lineno) from None
     root = events.root
     if not concepts and _name(root).lower() not in ("martif", "tbx", "tmx"):

@@ -1,25 +1,30 @@
 """Tables in XLSX workbooks."""
 
 import datetime
+import errno
 import io
 import logging
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from lxml import etree
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
+from termnmt import limits
 from termnmt.errors import TermnmtError
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import table
-from termnmt.terms.formats.layout import Row, find_header
-from termnmt.terms.formats.request import MAX_COLUMNS, Request
+from termnmt.terms.formats.layout import find_header
+from termnmt.terms.formats.request import Request
 from termnmt.text import files
 from termnmt.text.languages import Langs
+from termnmt.text.tables import Row
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +55,7 @@ def read(request: Request) -> Iterator[Entry]:
 def _sheets(request: Request) -> dict[str, list[Row]]:
     data = io.BytesIO(files.read_bytes(request.path))
     try:
-        request.check_size(sum(member.file_size for member in zipfile.ZipFile(data).infolist()))
+        _check_parts(zipfile.ZipFile(data), request)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(data, read_only=True, data_only=True, keep_links=False)
             sheets = {s.title: list(_rows(s)) for s in book.worksheets if s.sheet_state == "visible"}
@@ -61,10 +66,18 @@ def _sheets(request: Request) -> dict[str, list[Row]]:
     return {name: rows for name, rows in sheets.items() if rows}
 
 
+def _check_parts(archive: zipfile.ZipFile, request: Request) -> None:
+    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), request.path)
+    for member in archive.infolist():
+        with archive.open(member) as part:  # openpyxl would expand the entities that a DTD declares
+            if member.filename.endswith(".xml") and b"<!DOCTYPE" in part.read(2**16).replace(b"\0", b""):
+                raise request.error(f"entities are not expanded, and {member.filename} has a DTD")
+
+
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state them wrongly
     for number, row in enumerate(sheet.iter_rows(max_row=_MAX_ROWS), 1):
-        cells = [_text(cell) for cell in row[:MAX_COLUMNS]]
+        cells = [_text(cell) for cell in row[: limits.COLUMNS]]
         if "".join(cells).strip():
             yield number, cells + [""] * (2 - len(cells))
 
@@ -90,12 +103,17 @@ def write(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
 def write_rows(rows: Sequence[Iterable[object]], path: Path) -> None:
     if len(rows) > _MAX_ROWS:
         raise TermnmtError(f"an XLSX sheet holds at most {_MAX_ROWS:,} rows; write a .tsv file")
-    with path.open("wb") as file:
-        book = openpyxl.Workbook(write_only=True)
-        sheet = book.create_sheet()
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    try:
         for row in rows:
             sheet.append([_text_cell(sheet, value) if isinstance(value, str) else value for value in row])
-        book.save(file)
+        book.save(data := io.BytesIO())
+    except etree.SerialisationError as error:  # the sheet passes through a temporary file
+        with suppress(Exception):  # or its writer would fail again when it is collected
+            sheet.close()
+        raise OSError(errno.EIO, f"{error} in the temporary folder; is the disk full?") from None
+    path.write_bytes(data.getvalue())
 
 
 def _text_cell(sheet: Any, text: str) -> Any:

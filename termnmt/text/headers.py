@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from babel import localedata
 
-from termnmt.terms.formats.language_tags import language_named
+from termnmt.text.language_tags import language_named
 from termnmt.text.languages import Langs, base_language
+
+WITHIN_ROWS = 10  # a header is among the first rows that are not empty
 
 # The first that a label holds is its role. What is left of the label must be filler or a language.
 _ROLES = {
@@ -77,6 +79,24 @@ def describe_row(labels: Sequence[str], langs: Langs | None) -> list[Column]:
 def term_languages(columns: Sequence[Column]) -> list[str]:
     named = (column.language for column in columns if column.role in (None, "source", "target"))
     return list(dict.fromkeys(filter(None, named)))
+
+
+def source_first(columns: Sequence[Column]) -> list[str]:
+    """The languages of the terms, led by the one that is called the source."""
+    sources = {column.language for column in columns if column.role == "source"}
+    return sorted(term_languages(columns), key=lambda tag: tag not in sources)
+
+
+def in_language(columns: Sequence[Column], tag: str) -> tuple[int, ...]:
+    return tuple(
+        n for n, c in enumerate(columns) if c.language == tag and c.role in (None, "source", "target")
+    )
+
+
+def in_role(columns: Sequence[Column], role: str) -> list[int]:
+    """The columns with `role`, or else those that only name a language."""
+    bare = [n for n, column in enumerate(columns) if column.language and not column.role]
+    return [n for n, column in enumerate(columns) if column.role == role] or bare
 
 
 def is_header(columns: Sequence[Column]) -> bool:
