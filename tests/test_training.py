@@ -185,7 +185,7 @@ def test_settings_are_typed(tmp_path):
         ("source.tokenizer", lambda content: content[:100], "damaged"),
         ("target.tokenizer", lambda content: b"", "damaged"),
         ("config.json", lambda content: content[:50], "config.json"),
-        ("config.json", lambda content: content.replace(b'version": 1', b'version": 2'), "newer termnmt"),
+        ("config.json", lambda content: content.replace(b'version": ', b'version": 9'), "newer termnmt"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(tmp_path, model, name, damage, message):

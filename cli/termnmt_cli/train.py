@@ -1,12 +1,19 @@
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from termnmt_cli import options
 from termnmt_cli.console import say, training_bar
 from termnmt_cli.options import PATH
+
+if TYPE_CHECKING:
+    from termnmt.training.stopping import Stop
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 
@@ -20,6 +27,10 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @options.terms
 @options.model
 @click.option("--overwrite", is_flag=True, help="Replace a model that is already there.")
+@click.option("--resume", is_flag=True, help="Continue the run saved there, or extend it to a larger budget.")
+@click.option(
+    "--from", "start_from", metavar="MODEL", help="Fine-tune this model folder or pretrained model."
+)
 @click.option("--minutes", type=_POSITIVE, metavar="N", help="For the whole command. By default 1 to 15.")
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="End after this many passes over the data.")
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="End after this many updates.")
@@ -62,18 +73,44 @@ def train(
     if data and src:
         raise click.UsageError("Give either DATA or --src and --tgt.")
     import termnmt
+    from termnmt.training.team import is_leader
 
-    with training_bar() as show:
+    with _stop_on_signals() as stop, training_bar() if is_leader() else nullcontext() as show:
         result = termnmt.train(
             (src, tgt) if src and tgt else data,
             dev=(dev_src, dev_tgt) if dev_src and dev_tgt else None,
             terms=term_files,
             config=termnmt.TrainConfig.load(config_file) if config_file else None,
             on_progress=show,
+            stop=stop,
             started=started,
             **settings,
         )
-    caveat = " It is only a demonstration." if result.demonstration else ""
-    say(
-        f"Saved the {result.langs} model to {result.folder} after {time.monotonic() - started:.0f} s.{caveat}"
-    )
+    if is_leader():
+        caveat = " It is only a demonstration." if result.demonstration else ""
+        seconds = time.monotonic() - started
+        say(f"Saved the {result.langs} model to {result.folder} after {seconds:.0f} s.{caveat}")
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator["Stop"]:
+    """Ctrl-C and SIGTERM let the run end its step and save. A second Ctrl-C does not wait."""
+    from termnmt.training.stopping import Stop
+
+    stop = Stop()
+
+    def handle(number: int, frame: object) -> None:
+        insists = stop.requested and number == signal.SIGINT
+        stop.requested = True
+        if insists or not stop.heeded:
+            raise KeyboardInterrupt
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    earlier = {
+        number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if may_handle
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

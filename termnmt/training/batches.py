@@ -23,28 +23,49 @@ class Batch(NamedTuple):
     previous: Tensor  # [B, T]: the target, shifted right
     real: Tensor  # [N]: the places in the flattened target that are not padding
     labels: Tensor  # [N]
-    epoch: float  # epochs done once this batch is
 
     def to(self, device: torch.device) -> list[Tensor]:
-        return [part.to(device, non_blocking=device.type == "cuda") for part in self[:4]]
+        return [part.to(device, non_blocking=device.type == "cuda") for part in self]
 
 
-def batches(marker: Marker, batch_tokens: int, seed: int) -> Iterator[Batch]:
+class Group(NamedTuple):
+    """The examples of a batch."""
+
+    examples: list[Example]
+    epoch: float  # epochs done once this batch is
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(target) for _, target in self.examples)
+
+    def collated(self) -> Batch:
+        padded, target = (_padded(side) for side in zip(*self.examples))
+        shifted = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
+        places = np.flatnonzero(target != PAD)
+        return Batch(*map(torch.from_numpy, (padded, shifted, places, target.ravel()[places])))
+
+
+def batches(marker: Marker, batch_tokens: int, seed: int, after: float = 0) -> Iterator[Group]:
+    """The stream from where `after` epochs are done."""
     size = len(marker.sources)
-    pool_size = max(1, _POOL_BATCHES * batch_tokens // 16)
-    for epoch in count():
+    pools = size // max(1, _POOL_BATCHES * batch_tokens // 16) + 1
+    for epoch in count(int(after)):
         rng = random.Random(f"{seed} {epoch}")
         order = list(range(size))
         rng.shuffle(order)
-        pools = size // pool_size + 1
         for pool in range(pools):
+            if epoch + (pool + 1) / pools <= after:
+                continue
+            if pool:  # so that it does not depend on the pools that are skipped
+                rng.seed(f"{seed} {epoch} {pool}")
             examples = [
                 marker.example(pairs, rng) for pairs in _sometimes_joined(order[pool::pools], marker, rng)
             ]
             groups = _grouped(examples, batch_tokens)
             rng.shuffle(groups)
             for done, group in enumerate(groups, 1):
-                yield _collate(group, epoch + (pool + done / len(groups)) / pools)
+                if (reached := epoch + (pool + done / len(groups)) / pools) > after:
+                    yield Group(group, reached)
 
 
 def _sometimes_joined(order: list[int], marker: Marker, rng: random.Random) -> Iterator[list[int]]:
@@ -80,11 +101,3 @@ def _grouped(examples: list[Example], batch_tokens: int) -> list[list[Example]]:
 def _padded(rows: Sequence[list[int]]) -> np.ndarray:
     width = max(map(len, rows))
     return np.array([row + [PAD] * (width - len(row)) for row in rows])
-
-
-def _collate(examples: list[Example], epoch: float) -> Batch:
-    padded, target = (_padded(side) for side in zip(*examples))
-    shifted = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
-    places = np.flatnonzero(target != PAD)
-    source, previous, real, labels = map(torch.from_numpy, (padded, shifted, places, target.ravel()[places]))
-    return Batch(source, previous, real, labels, epoch)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from termnmt.config import TrainConfig
 from termnmt.models.network import Network
 from termnmt.models.workers import run_all
+from termnmt.store import Weights
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
@@ -56,6 +57,10 @@ class _Part:
     def update(self, clip: Tensor, factor: float) -> None:
         raise NotImplementedError
 
+    def state(self) -> Weights:
+        """The live tensors, not copies."""
+        raise NotImplementedError
+
 
 class _Muon(_Part):
     """Matrices of one shape."""
@@ -76,11 +81,20 @@ class _Muon(_Part):
         for matrix, update in zip(self.parameters, updates):
             matrix.mul_(1 - rate * self.config.weight_decay).add_(update, alpha=-rate * scale)
 
+    def state(self) -> Weights:
+        return {"momentum": self._momentum}
+
 
 class _Adam(_Part):
     def __init__(self, parameters: list[nn.Parameter], config: TrainConfig) -> None:
         super().__init__(parameters, config)
         self._adam = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0, fused=True)
+        for parameter in parameters:  # AdamW would wait for its first step, leaving nothing to restore into
+            self._adam.state[parameter] = {
+                "step": torch.zeros((), device=parameter.device),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
 
     def update(self, clip: Tensor, factor: float) -> None:
         for parameter, gradient in zip(self.parameters, self.gradients):
@@ -89,14 +103,22 @@ class _Adam(_Part):
         self._adam.step()
         self._adam.zero_grad()
 
+    def state(self) -> Weights:
+        return {
+            f"{place}.{name}": tensor
+            for place, parameter in enumerate(self.parameters)
+            for name, tensor in self._adam.state[parameter].items()
+        }
+
 
 class Optimiser:
     def __init__(self, network: Network, config: TrainConfig, dtype: torch.dtype) -> None:
         self._device, self._clip_norm = network.device, config.clip_norm
         by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
         others: list[nn.Parameter] = []
+        tables = set(network.parameters(recurse=False))  # of the embedding and the output layer
         for parameter in network.parameters():
-            is_hidden_matrix = parameter.ndim == 2 and parameter is not network.embedding
+            is_hidden_matrix = parameter.ndim == 2 and parameter not in tables
             (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
         self._parts: list[_Part] = [_Muon(group, config, dtype) for group in by_shape.values()]
         self._parts.append(_Adam(others, config))
@@ -106,3 +128,11 @@ class Optimiser:
         norms = run_all(lambda part: part.gather(gradients), self._parts, self._device)
         clip = (self._clip_norm / torch.stack(norms).norm()).clamp(max=1)
         run_all(lambda part: part.update(clip, factor), self._parts, self._device)
+
+    def state(self) -> Weights:
+        """The live tensors: copying into them restores a saved state."""
+        return {
+            f"{place}.{name}": tensor
+            for place, part in enumerate(self._parts)
+            for name, tensor in part.state().items()
+        }

@@ -1,10 +1,10 @@
-"""A whole training run: read, clean, prepare, train, calibrate, save."""
+"""A whole training run: claim the folder, prepare, train, calibrate, save."""
 
 import logging
-import math
-import random
+import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,22 @@ import torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.models.devices import choose_device, has_fast_bf16
-from termnmt.models.workers import worker_count
-from termnmt.store import SavedModel, check_writable
+from termnmt.store import SavedModel
 from termnmt.terms.glossary import Glossary
-from termnmt.text.contest import default_folder
 from termnmt.text.languages import Langs
-from termnmt.text.parallel import Data, Pair, ParallelText, read_corpus, read_pairs
+from termnmt.text.parallel import Data
 from termnmt.text.pieces import BYTE_PIECES
-from termnmt.training import sizing
-from termnmt.training.batches import batches
-from termnmt.training.building import new_model
-from termnmt.training.corpus import clean, hold_out
-from termnmt.training.links import number_links, term_links, usual_renderings
-from termnmt.training.marking import Marker
+from termnmt.training.checkpoint import Checkpoint, holds_run
+from termnmt.training.folder import claimed
+from termnmt.training.inputs import Inputs, as_paths
+from termnmt.training.memory import is_out_of_memory
+from termnmt.training.preparation import Lessons, new_run, resumed_run
+from termnmt.training.sizing import choose_dtype
+from termnmt.training.stopping import Stop
+from termnmt.training.team import Team, joined_team
 from termnmt.training.trainer import Progress, Trainer
-from termnmt.training.validation import calibrated
 
 logger = logging.getLogger(__name__)
-
-_HELD_OUT = 400  # pairs for validation, and as many for calibration
-_EXIT_SECONDS = 2.0
-_PAIRS_PER_SECOND = 2500  # of the budget; preparing more would eat it up
 
 
 @dataclass(frozen=True)
@@ -53,103 +47,96 @@ def train(
     model: StrPath = "model",
     *,
     dev: Data | None = None,
-    terms: Glossary | Sequence[StrPath] = (),
+    terms: Glossary | StrPath | Sequence[StrPath] = (),
     langs: str | Langs | None = None,
     config: TrainConfig | None = None,
+    start_from: StrPath | None = None,
     device: str = "auto",
     encoding: str | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
+    stop: Stop | None = None,
     started: float | None = None,
     **settings: Any,
 ) -> TrainResult:
     """Train on a file of pairs, a (source, target) tuple of files, or a contest folder.
 
     `settings` such as `minutes=5` override `config`. The minutes count from `started`,
-    a `time.monotonic()` reading, or else from now.
+    a `time.monotonic()` reading, or else from now. `start_from` names a model to fine-tune.
+    With `resume`, whatever is not given comes from the run saved in `model`.
     """
     started = started or time.monotonic()
-    config = (config or TrainConfig()).updated(**settings)
-    where = choose_device(device)
-    use_bf16 = has_fast_bf16(where) if config.precision == "auto" else config.precision == "bf16"
-    dtype = torch.bfloat16 if use_bf16 else torch.float32
-    check_writable(model, overwrite)
-
-    data = data or default_folder()
-    corpus = read_corpus(data, langs, encoding)
-    glossary = terms if isinstance(terms, Glossary) else Glossary.load(*terms, langs=corpus.langs)
-    demonstration = bool(corpus.folder and corpus.folder.is_sample)
-    if demonstration:
-        logger.warning("Training on the embedded sample: this model is only a demonstration.")
-    elif corpus.folder:
-        logger.info("Training on the folder %s.", corpus.folder.path)
-    if not (config.minutes or config.epochs or config.steps):
-        config = config.updated(minutes=sizing.default_minutes(len(corpus.pairs)))
-    deadline = started + (config.minutes or math.inf) * 60 - _EXIT_SECONDS
-    if config.minutes:
-        logger.info(f"Time budget: {config.minutes:g} min; --minutes changes it.")
-
-    pairs = _cleaned(corpus, config)
-    config = sizing.complete(config, pairs, where, dtype)
-    saved = new_model(pairs, corpus.langs, config, glossary, demonstration)
-    saved.network.to(where)
-    dev = dev or (corpus.folder.parallel("dev", corpus.langs) if corpus.folder else None)
-    pairs, dev_pairs, calibration_pairs = _split(pairs, read_pairs(dev, encoding) if dev else [], config)
-    logger.info(_description(saved, config, dtype))
-
-    sources, targets = zip(*pairs)
-    links = term_links(sources, targets, corpus.langs, glossary)
-    saved.lexicon = usual_renderings(sources, targets, links)
-    marker = Marker(
-        sources, targets, links, number_links(sources, targets, corpus.langs), saved.vocabulary, config
+    given = _given_settings(config, settings)
+    glossary = terms if isinstance(terms, Glossary) else None
+    term_files = (
+        () if isinstance(terms, Glossary) else [terms] if isinstance(terms, str | os.PathLike) else terms
     )
-    logger.info(f"Aligned {len(links):,} words and phrases to practise terms on.")
-
-    trainer = Trainer(saved, config, dev_pairs, model, deadline)
-    trainer.run(
-        batches(marker, (config.batch_tokens or 0) // worker_count(where), config.seed), dtype, on_progress
+    inputs = Inputs(
+        as_paths(data),
+        as_paths(dev),
+        tuple(os.fspath(path) for path in term_files) or None,
+        str(Langs.parse(langs)) if langs else None,
+        encoding,
+        os.fspath(start_from) if start_from else None,
     )
-    calibrated(saved, calibration_pairs, deadline).save(model)
-    _, steps, epochs, _, speed, _ = trainer.progress
-    return TrainResult(Path(model), corpus.langs, demonstration, trainer.dev_bleu, steps, epochs, speed)
+
+    with joined_team(device) as team, ExitStack() as stack:
+
+        def prepare() -> tuple[Checkpoint, Lessons | None]:
+            stack.enter_context(claimed(model, overwrite=overwrite, resume=resume))
+            if resume and holds_run(model):
+                return resumed_run(model, inputs, glossary, given, started)
+            if resume:
+                logger.warning("%s holds no saved run, so a new one starts.", model)
+            return new_run(inputs, glossary, given, team)
+
+        try:
+            checkpoint, lessons = team.from_leader(prepare)
+            saved, state = SavedModel.from_files(checkpoint.model_files, model, team.device), checkpoint.state
+            if lessons:
+                if team.leads:
+                    logger.info(_description(saved, state.config, team))
+                trainer = Trainer(saved, checkpoint, lessons, model, team, started)
+                del checkpoint  # several times the size of the model
+                trainer.run(stop or Stop(), on_progress)
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise TermnmtError(
+                "out of memory; lower batch_tokens in a --config file and --resume from the last save, "
+                "or start anew with a smaller --preset or fewer pairs"
+            ) from None
+        standing = team.from_leader(lambda: state.standing)
+    return TrainResult(
+        Path(model),
+        saved.info.langs,
+        saved.info.demonstration,
+        standing.kept_bleu,
+        standing.step,
+        standing.epoch,
+        standing.tokens_per_second,
+    )
 
 
-def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
-    pairs, dropped = clean(corpus.pairs, corpus.langs, config)
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common()) or "none"
-    logger.info(f"Read {len(corpus.pairs):,} {corpus.langs} pairs; dropped {reasons}.")
-    if not pairs:
-        raise TermnmtError(f"no pair is left to train on (dropped {reasons})")
-    return pairs
+def _given_settings(config: TrainConfig | None, settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user chose, checked: each of `settings`, and what `config` changes."""
+    defaults = TrainConfig().as_dict()
+    return {
+        name: value
+        for name, value in (config or TrainConfig()).updated(**settings).as_dict().items()
+        if value != defaults[name] or settings.get(name) is not None
+    }
 
 
-def _split(
-    pairs: list[Pair], dev: list[Pair], config: TrainConfig
-) -> tuple[list[Pair], list[Pair], list[Pair]]:
-    """Pairs for training, for validation and for calibration."""
-    rng = random.Random(config.seed)
-    if config.minutes and len(pairs) > (most := math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND)):
-        logger.info(f"There is time for only {most:,} of them, drawn at random.")
-        pairs = rng.sample(pairs, most)
-    size = min(_HELD_OUT, len(pairs) // 50 + 20) if len(pairs) >= sizing.FEWEST_TO_GENERALISE else 0
-    if dev:
-        dev = rng.sample(dev, min(len(dev), max(size, 100)))
-    elif size:
-        pairs, dev = hold_out(pairs, size, rng)
-        logger.info(f"Held out {len(dev):,} pairs as a dev set.")
-    else:
-        logger.info("Too few pairs to hold out a dev set: BLEU is measured on the training pairs.")
-    pairs, calibration = hold_out(pairs, size, rng, like=dev)
-    return pairs, dev or pairs, calibration
-
-
-def _description(saved: SavedModel, config: TrainConfig, dtype: torch.dtype) -> str:
+def _description(saved: SavedModel, config: TrainConfig, team: Team) -> str:
     weights = sum(parameter.numel() for parameter in saved.network.parameters())
     source, target = (
         len(side.pieces) - len(BYTE_PIECES) for side in (saved.vocabulary.source, saved.vocabulary.target)
     )
+    place = f"{team.size} processes on {team.device.type}" if team.size > 1 else f"on {team.device}"
     return (
         f"{saved.info.model}; {weights / 1e6:.1f}M weights, {source:,}+{target:,} {config.tokenizer}, "
         f"batches of {config.batch_tokens:,} tokens, dropout {config.dropout:g}, "
-        f"on {saved.network.device} in {'bf16' if dtype == torch.bfloat16 else 'fp32'}."
+        f"{place} in {'bf16' if choose_dtype(config, team.device) == torch.bfloat16 else 'fp32'}."
     )

@@ -16,7 +16,8 @@ def with_own_guesses(network: Network, source: Tensor, previous: Tensor, ratio: 
     """
     inputs = previous.clone()
     generator = torch.Generator().manual_seed(thread_random.rng.getrandbits(32))
-    guessed = (torch.rand(previous.shape, generator=generator) >= ratio).to(previous.device)
+    guessed = torch.rand(previous.shape, generator=generator) >= ratio
+    guessed = guessed.to(previous.device, non_blocking=previous.is_cuda)
     state = network.start(source, 1, previous.shape[1])
     for step in range(1, previous.shape[1]):
         guesses = network.step(inputs[:, step - 1 : step], state)[:, 0].argmax(1)

@@ -8,6 +8,7 @@ import msgspec
 import torch
 
 from termnmt.config import TrainConfig
+from termnmt.models.devices import has_fast_bf16
 from termnmt.models.factory import build_network
 from termnmt.presets import PRESETS, RecurrentShape, Shape, TransformerShape
 from termnmt.text.parallel import Pair
@@ -27,16 +28,34 @@ def default_minutes(pairs: int) -> float:
     return min(_DEFAULT_MINUTES, math.ceil(pairs / 5000))
 
 
+def most_epochs(pairs: Sequence[Pair]) -> float:
+    """The limit of a run that is given neither epochs nor steps."""
+    return max(_MOST_EPOCHS, _FEWEST_STEPS * min(1, 256 / _tokens(pairs)))
+
+
+def _tokens(pairs: Sequence[Pair]) -> float:
+    """Of one side, roughly."""
+    return sum(len((source + target).encode()) for source, target in pairs) / 7.5
+
+
+def choose_dtype(config: TrainConfig, device: torch.device) -> torch.dtype:
+    use_bf16 = has_fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
+    return torch.bfloat16 if use_bf16 else torch.float32
+
+
 def complete(
-    config: TrainConfig, pairs: Sequence[Pair], device: torch.device, dtype: torch.dtype
+    config: TrainConfig, pairs: Sequence[Pair], device: torch.device, processes: int = 1
 ) -> TrainConfig:
     """`config` with a model, vocabulary size, batch size, dropout, rate and a limit on epochs."""
-    tokens = sum(len((source + target).encode()) for source, target in pairs) / 7.5  # of one side
-    speed = _DEVICE_SPEED.get(device.type) or _CORE_SPEED[dtype] * torch.get_num_threads() ** 0.8
+    tokens = _tokens(pairs)
+    if device.type in _DEVICE_SPEED:
+        speed = _DEVICE_SPEED[device.type] * processes**0.8
+    else:
+        speed = _CORE_SPEED[choose_dtype(config, device)] * (processes * torch.get_num_threads()) ** 0.8
     vocabulary_size = int(min(16_000, max(500, 6 * tokens**0.5)))
     vocabulary_size = config.vocabulary_size or vocabulary_size * (1 if config.tokenizer == "subwords" else 3)
     if not (config.epochs or config.steps):
-        config = config.updated(epochs=max(_MOST_EPOCHS, _FEWEST_STEPS * min(1, 256 / tokens)))
+        config = config.updated(epochs=most_epochs(pairs))
 
     def tokens_seen(shape: Shape, batch_tokens: int) -> float:
         cost = 6 * (_matrix_weights(shape) + shape.width * vocabulary_size)

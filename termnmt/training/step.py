@@ -1,46 +1,80 @@
-"""One update: each worker takes a batch, and their gradients are summed."""
+"""One update: each worker thread or process takes a batch, and their gradients are summed."""
 
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from termnmt.config import TrainConfig
 from termnmt.models.dropout import thread_random
 from termnmt.models.network import Network
 from termnmt.models.workers import run_all
-from termnmt.training.batches import Batch
+from termnmt.training.batches import Group
 from termnmt.training.loss import output_loss
-from termnmt.training.optimiser import Optimiser, rate_factor
+from termnmt.training.optimiser import Optimiser
 from termnmt.training.sampling import with_own_guesses
+from termnmt.training.sizing import choose_dtype
+from termnmt.training.team import Team
+
+
+class _Loss(nn.Module):
+    """The summed loss of a batch. It is a module because DistributedDataParallel must see all of it."""
+
+    def __init__(self, network: Network, smoothing: float, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.network, self._smoothing, self._dtype = network, smoothing, dtype
+
+    def forward(self, source: Tensor, previous: Tensor, real: Tensor, labels: Tensor) -> Tensor:
+        with torch.autocast(source.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
+            hidden = self.network(source, previous)
+        hidden = hidden.flatten(0, 1).index_select(0, real).to(self._dtype)
+        return output_loss(hidden, self.network.output_weight, labels, self._smoothing)
 
 
 class Stepper:
-    def __init__(self, network: Network, config: TrainConfig, dtype: torch.dtype) -> None:
-        self._network, self._config, self._dtype = network, config, dtype
+    def __init__(self, network: Network, config: TrainConfig, team: Team) -> None:
+        self._network, self._config, self._team = network, config, team
         self._parameters = list(network.parameters())
-        self._optimiser = Optimiser(network, config, dtype)
+        dtype = choose_dtype(config, team.device)
+        self.optimiser = Optimiser(network, config, dtype)
+        self._loss: nn.Module = _Loss(network, config.label_smoothing, dtype)
+        if team.size > 1:
+            self._loss = DistributedDataParallel(self._loss)
 
-    def step(self, batches: Sequence[Batch], step: int, progress: float) -> Tensor:
-        """Returns the summed loss. `progress` runs from 0 to 1 over the whole run."""
-        config, network = self._config, self._network
-        tokens = sum(len(batch.labels) for batch in batches)
+    def step(self, groups: Sequence[Group], step: int, progress: float, rate: float) -> tuple[Tensor, int]:
+        """The summed loss of this process's part of `groups`, and its tokens.
+
+        `progress` runs from 0 to 1 over the whole run, and `rate` scales the learning rates.
+        """
+        config, network, team = self._config, self._network, self._team
+        tokens = [group.tokens for group in groups]
         first, final = config.teacher_forcing, config.final_teacher_forcing
         forcing = first if final is None else first + (final - first) * progress
 
         def gradients(place: int) -> tuple[Tensor, Sequence[Tensor]]:
             thread_random.rng.seed(f"{config.seed} {step} {place}")
-            source, previous, real, labels = batches[place].to(network.device)
+            if team.device.type != "cpu":  # there, dropout draws from the device's generator
+                torch.manual_seed(thread_random.rng.getrandbits(63))
+            source, previous, real, labels = groups[place].collated().to(team.device)
             if forcing < 1:
                 previous = with_own_guesses(network, source, previous, forcing)
-            with torch.autocast(network.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-                hidden = network(source, previous)
-            hidden = hidden.flatten(0, 1).index_select(0, real).to(self._dtype)
-            loss = output_loss(hidden, network.output_weight, labels, config.label_smoothing)
-            return loss.detach(), torch.autograd.grad(loss / tokens, self._parameters)
+            loss = self._loss(source, previous, real, labels)
+            return loss.detach(), self._gradients(loss / sum(tokens))
 
-        losses, found = zip(*run_all(gradients, range(len(batches)), network.device))
-        self._optimiser.step(
-            dict(zip(self._parameters, zip(*found))), rate_factor(step, progress, config.warmup_steps)
-        )
-        return torch.stack(losses).sum()
+        if team.size > 1:
+            results, own_tokens = [gradients(team.rank)], tokens[team.rank]
+        else:
+            results, own_tokens = run_all(gradients, range(len(groups)), team.device), sum(tokens)
+        losses, found = zip(*results)
+        self.optimiser.step(dict(zip(self._parameters, zip(*found))), rate)
+        return torch.stack(losses).sum(), own_tokens
+
+    def _gradients(self, loss: Tensor) -> Sequence[Tensor]:
+        if self._team.size == 1:  # threads share the parameters, so none may write to their `grad`
+            return torch.autograd.grad(loss, self._parameters)
+        (loss * self._team.size).backward()  # DistributedDataParallel takes the mean, and we want the sum
+        found = [parameter.grad for parameter in self._parameters if parameter.grad is not None]
+        assert len(found) == len(self._parameters)
+        self._network.zero_grad()
+        return found

@@ -1,33 +1,34 @@
-"""The training loop: its budget, validation, and the weights that are kept."""
+"""The training loop: when to report, validate, save and stop."""
 
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count, islice
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import torch
-from torch.optim.swa_utils import AveragedModel
 
-from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.models.workers import worker_count
-from termnmt.store import LogRecord, SavedModel
-from termnmt.text.parallel import Pair
-from termnmt.training.batches import Batch
+from termnmt.store import LogRecord, SavedModel, Weights
+from termnmt.training.batches import batches
+from termnmt.training.budget import Budget
+from termnmt.training.checkpoint import Checkpoint, flattened, restore
+from termnmt.training.marking import Marker
+from termnmt.training.memory import is_out_of_memory
+from termnmt.training.optimiser import rate_factor
+from termnmt.training.preparation import Lessons
+from termnmt.training.selection import Selector
 from termnmt.training.step import Stepper
-from termnmt.training.validation import score
+from termnmt.training.stopping import Stop
+from termnmt.training.team import Team
 
 logger = logging.getLogger(__name__)
 
-_VALIDATIONS = 5
-_LONGEST_UNSAVED = 300  # seconds
 _REPORT_SECONDS = 1.0
-_CLOSING_VALIDATIONS = 20  # the last validations and the calibration take about as long as this many
-_MOST_CLOSING_SHARE = 0.1
-_AVERAGE_EVERY = 10  # steps
-_CLEARLY_WORSE = 0.95  # a dev set is noisy, and later weights are better as a rule
+_SAVE_SECONDS = 45.0  # between saves that take up to a second, and longer in proportion: about 2% at most
+_LONGEST_UNVALIDATED = 300  # seconds
 
 
 class Progress(NamedTuple):
@@ -40,126 +41,165 @@ class Progress(NamedTuple):
 
 
 class Trainer:
-    """Trains until the config's limits or `deadline`, and keeps the best weights in `folder`."""
+    """Takes a run from `checkpoint` to its end. `started` is when the command began."""
 
     def __init__(
-        self, model: SavedModel, config: TrainConfig, dev: Sequence[Pair], folder: StrPath, deadline: float
-    ) -> None:
-        self._model, self._config, self._dev, self._folder = model, config, dev, folder
-        self._deadline, self._started = deadline, time.monotonic()
-        self._closing_seconds = 0.0
-        self._best_weights: dict[str, torch.Tensor] = {}
-        self._best_bleu = 0.0
-        self._stale = 0  # validations since the best
-        self.dev_bleu = 0.0  # of the weights kept
-        self.progress = Progress()
-
-    def run(
         self,
-        batches: Iterator[Batch],
-        dtype: torch.dtype,
-        on_progress: Callable[[Progress], None] | None = None,
+        model: SavedModel,
+        checkpoint: Checkpoint,
+        lessons: Lessons,
+        folder: StrPath,
+        team: Team,
+        started: float,
     ) -> None:
-        """Leaves the best weights in the model."""
+        self._model, self._lessons, self._folder, self._team = model, lessons, folder, team
+        self._state = state = checkpoint.state
+        self._config, self._standing = config, standing = state.config, state.standing
+        assert config.batch_tokens and config.dropout is not None
+        model.network.train().dropout.rate = config.dropout
+        self._stepper = Stepper(model.network, config, team)
+        self._selector = Selector(model, state, lessons.dev)
+        if standing.step:
+            self._selector.restore(checkpoint.tensors, folder)
+            restore(self._learnt(), checkpoint.tensors, folder)
+        marker = Marker(
+            lessons.sources, lessons.targets, lessons.links, lessons.numbers, model.vocabulary, config
+        )
+        batch_tokens = config.batch_tokens // team.batches_per_step
+        self._batches = batches(marker, batch_tokens, config.seed, after=standing.epoch)
+        self._budget = Budget(config, standing, started)
+        self._loss, self._loss_tokens = torch.zeros((), device=team.device), 0  # since the last report
+        self._reported = self._validated = time.monotonic()
+        self._next_save = self._reported + _SAVE_SECONDS
+
+    def run(self, stop: Stop, on_progress: Callable[[Progress], None] | None) -> None:
         try:
-            self._train(batches, Stepper(self._model.network, self._config, dtype), on_progress)
+            stop.heeded = True
+            if not self._train(stop, on_progress):
+                stop.requested = True  # perhaps in another process
+                self._team.from_leader(self._save_interrupted)
+                raise KeyboardInterrupt
         except KeyboardInterrupt:
-            self._validate()
-            logger.warning("interrupted; the best weights so far are in %s.", self._folder)
+            if self._team.leads and not stop.requested:  # Python's own, which can come at any point
+                self._save_interrupted()
             raise
-        except torch.OutOfMemoryError:
-            raise TermnmtError("out of memory; lower batch_tokens or take a smaller --preset") from None
-        self._model.network.load_state_dict(self._best_weights)
-        self._model.network.eval()
+        except (MemoryError, RuntimeError) as error:
+            if self._team.leads and self._standing.step and is_out_of_memory(error):
+                error.__traceback__ = None  # frees the tensors of the step that failed
+                with suppress(MemoryError, RuntimeError):  # the last save then stands
+                    self._save()
+            raise
+        finally:
+            stop.heeded = False
+        if self._team.leads:
+            self._selector.conclude(self._lessons.calibration, self._budget.deadline)
+            self._standing.finished = True
+            self._save()
 
-    def _train(
-        self, batches: Iterator[Batch], stepper: Stepper, on_progress: Callable[[Progress], None] | None
-    ) -> None:
-        network = self._model.network
-        average = AveragedModel(network)
-        reported = validated = self._started
-        share, last_round, tokens, all_tokens = 0.0, 0, 0, 0
-        loss = torch.zeros((), device=network.device)
-        for step in count(1):
-            group = list(islice(batches, worker_count(network.device)))
-            loss += stepper.step(group, step, share)
-            tokens += sum(len(batch.labels) for batch in group)
-            epoch, now = group[-1].epoch, time.monotonic()
-            share = max(share, self._share_done(step, epoch))
-            if share > 1 - self._config.average_share and step % _AVERAGE_EVERY == 0:
-                average.update_parameters(network)
+    def _train(self, stop: Stop, on_progress: Callable[[Progress], None] | None) -> bool:
+        """Whether the run came to its end. The leader's clock and validations decide for all."""
+        standing, team = self._standing, self._team
+        while True:
+            if team.leads and standing.step:
+                self._attend(on_progress)
+            standing.share, is_over, is_stopped = team.highest(
+                standing.share, team.leads and self._is_over(), stop.requested
+            )
+            if is_over or is_stopped:
+                return not is_stopped
+            self._step()
 
-            this_round = int(epoch) if self._config.patience else int(share * _VALIDATIONS)
-            due = share == 1 or this_round > last_round or now > validated + _LONGEST_UNSAVED
-            if due or now > reported + _REPORT_SECONDS:
-                all_tokens, spent = all_tokens + tokens, now - self._started
-                self._report(
-                    Progress(
-                        share, step, epoch, loss.item() / tokens, all_tokens / spent, spent / share - spent
-                    )
-                )
-                if on_progress:
-                    on_progress(self.progress)
-                loss.zero_()
-                reported, tokens = now, 0
-            if due:
-                self._validate()
-                validated, last_round = time.monotonic(), this_round
-            if self._stale == self._config.patience:
-                logger.info("Stopped early: dev BLEU has not risen in %d validations.", self._stale)
-                return
-            if share == 1:
-                if average.n_averaged > 1:
-                    self._try_average(average.module.state_dict())
-                return
+    def _step(self) -> None:
+        standing = self._standing
+        groups = list(islice(self._batches, self._team.batches_per_step))
+        step = standing.step + 1
+        rate = rate_factor(step - standing.warmup_from, standing.share, self._config.warmup_steps)
+        loss, own_tokens = self._stepper.step(groups, step, standing.share, rate)
+        self._loss += loss
+        self._loss_tokens += own_tokens
+        standing.step, standing.epoch = step, groups[-1].epoch
+        standing.tokens += sum(group.tokens for group in groups)
+        if self._team.leads:
+            self._budget.note_step()
+            self._selector.note_step()
 
-    def _share_done(self, step: int, epoch: float) -> float:
-        seconds = max(1e-3, self._deadline - self._closing_seconds - self._started)
-        return min(
-            1,
-            max(
-                (time.monotonic() - self._started) / seconds,
-                epoch / (self._config.epochs or math.inf),
-                step / (self._config.steps or math.inf),
-            ),
+    def _is_over(self) -> bool:
+        return self._standing.share == 1 or self._standing.stale >= (self._config.patience or math.inf)
+
+    def _attend(self, on_progress: Callable[[Progress], None] | None) -> None:
+        """Between steps. Nothing here waits for the device unless it is due."""
+        standing, now = self._standing, time.monotonic()
+        scheduled = standing.validated_step < standing.step and (
+            standing.share == 1 or self._budget.round() > standing.round
         )
+        validating = scheduled or now > self._validated + _LONGEST_UNVALIDATED
+        saving = now > self._next_save
+        if not (validating or saving or now > self._reported + _REPORT_SECONDS):
+            return
+        self._record()
+        if validating:
+            self._check_finite()
+            saving |= self._selector.validate(scheduled=scheduled)
+            standing.round, self._validated = self._budget.round(), time.monotonic()
+            if standing.share < 1 and self._is_over():
+                logger.info("Stopped early: dev BLEU has not risen in %d validations.", standing.stale)
+        if saving or self._is_over():
+            self._save()
+        if on_progress:
+            seconds_left = standing.training_seconds * (1 / (standing.share or 1) - 1)
+            loss, speed = standing.loss, standing.tokens_per_second
+            on_progress(Progress(standing.share, standing.step, standing.epoch, loss, speed, seconds_left))
 
-    def _report(self, progress: Progress) -> None:
-        if not math.isfinite(progress.loss):
-            raise TermnmtError("training diverged; lower matrix_rate and embedding_rate")
-        self.progress = progress
-        _, step, epoch, loss, speed, _ = progress
-        seconds = time.monotonic() - self._started
+    def _record(self) -> None:
+        """Log the loss of the steps since the last record."""
+        if not self._loss_tokens:
+            return
+        loss, standing = self._loss.item() / self._loss_tokens, self._standing
+        if not math.isfinite(loss):
+            raise self._diverged()
+        standing.loss = loss
         self._model.log.append(
-            LogRecord(round(seconds, 1), step, round(epoch, 3), round(loss, 4), round(speed))
+            LogRecord(
+                round(standing.training_seconds, 1),
+                standing.step,
+                round(standing.epoch, 3),
+                round(loss, 4),
+                round(standing.tokens_per_second),
+            )
+        )
+        self._loss.zero_()
+        self._reported, self._loss_tokens = time.monotonic(), 0
+
+    def _learnt(self) -> dict[str, Weights]:
+        return {"network": self._model.network.state_dict(), "optimiser": self._stepper.optimiser.state()}
+
+    def _check_finite(self) -> None:
+        if not torch.stack([tensor.sum() for tensor in flattened(self._learnt()).values()]).isfinite().all():
+            raise self._diverged()
+
+    def _diverged(self) -> TermnmtError:
+        return TermnmtError(
+            f"training diverged by step {self._standing.step:,}, and no weights that are NaN were saved; "
+            f"lower matrix_rate (now {self._config.matrix_rate:g}) and embedding_rate "
+            f"(now {self._config.embedding_rate:g}) in a --config file, and --resume from the last good save"
         )
 
-    def _validate(self) -> None:
+    def _save(self) -> None:
         started = time.monotonic()
-        bleu = score(self._model, self._dev, beam=1).score
-        closing = _CLOSING_VALIDATIONS * (time.monotonic() - started)
-        self._closing_seconds = min(closing, _MOST_CLOSING_SHARE * (self._deadline - self._started))
-        if self._model.log:
-            self._model.log[-1].dev_bleu = round(bleu, 2)
-        self._stale = 0 if bleu > self._best_bleu or not bleu else self._stale + 1
-        self._best_bleu = max(bleu, self._best_bleu)
-        if keep := bleu >= (1 if self._config.patience else _CLEARLY_WORSE) * self._best_bleu:
-            self._keep(bleu)
-        _, step, epoch, loss, speed, _ = self.progress
-        logger.info(
-            f"step {step:,}, epoch {epoch:.1f}: loss {loss:.2f}, {speed:,.0f} tokens/s, "
-            f"greedy dev BLEU {bleu:.1f}{', saved' * keep}"
+        self._record()
+        self._check_finite()
+        self._budget.note_command_time()
+        tensors = flattened(self._learnt() | self._selector.state())
+        Checkpoint(self._state, self._model.files(self._selector.published), tensors).save(self._folder)
+        self._next_save = started + _SAVE_SECONDS * max(1, time.monotonic() - started)
+
+    def _save_interrupted(self) -> None:
+        if not self._standing.step:
+            return
+        self._save()  # first, in case there is no time for more
+        is_outdated = self._selector.published and self._standing.validated_step < self._standing.step
+        if is_outdated and self._selector.validate(scheduled=False):
+            self._save()
+        logger.warning(
+            f"interrupted at step {self._standing.step:,} and saved in {self._folder}; --resume continues."
         )
-
-    def _try_average(self, weights: dict[str, torch.Tensor]) -> None:
-        self._model.network.load_state_dict(weights)
-        if (bleu := score(self._model, self._dev, beam=1).score) > self.dev_bleu:
-            self._keep(bleu)
-            logger.info(f"averaged weights: greedy dev BLEU {bleu:.1f}, saved")
-
-    def _keep(self, bleu: float) -> None:
-        self.dev_bleu = bleu
-        self._best_weights = {
-            name: weight.clone() for name, weight in self._model.network.state_dict().items()
-        }
-        self._model.save(self._folder)

@@ -39,6 +39,11 @@ def length_ratio(counts: np.ndarray) -> float:
     return round(float(counts[:, 1].sum() / counts[:, 0].sum()), 3)
 
 
+def longest_source(counts: np.ndarray) -> int:
+    """The most pieces that a model trained on these pairs has had practice with."""
+    return max(24, int(np.quantile(counts[:, 0], 0.995, method="higher")))
+
+
 def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> SavedModel:
     """`model` with the decoding defaults that score best on as many of `pairs` as there is time for."""
     if not pairs or (started := time.monotonic()) > deadline:

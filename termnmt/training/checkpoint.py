@@ -1,0 +1,101 @@
+"""What only resuming needs. It lies in a subfolder of the model's, and is saved together with the model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import safetensors.torch
+
+from termnmt.config import TrainConfig
+from termnmt.errors import StrPath, TermnmtError
+from termnmt.store import MODEL_FILES, Weights, encode_tensors, read_files, write_files
+from termnmt.training.inputs import Inputs
+
+_SUBFOLDER = "resume"
+_STATE, _TENSORS = f"{_SUBFOLDER}/state.json", f"{_SUBFOLDER}/state.safetensors"
+_VERSION = 1
+
+
+class Standing(msgspec.Struct):
+    """How far a run has come."""
+
+    step: int = 0
+    epoch: float = 0  # also the place in the stream of batches
+    share: float = 0  # of the budget, from 0 to 1
+    tokens: int = 0
+    loss: float = 0  # of the latest steps
+    warmup_from: int = 0  # the step at which the budget last changed
+    finished: bool = False
+
+    command_seconds: float = 0  # of all its commands, preparation included
+    training_seconds: float = 0
+    validation_seconds: float = 0  # of the latest
+
+    round: int = 0  # validation is due when the next begins
+    validated_step: int = 0
+    best_bleu: float = 0
+    kept_bleu: float = 0
+    stale: int = 0  # validations since the best
+
+    @property
+    def tokens_per_second(self) -> float:
+        return self.tokens / (self.training_seconds or 1)
+
+
+class RunState(msgspec.Struct, kw_only=True):
+    version: int = _VERSION
+    config: TrainConfig  # complete
+    inputs: Inputs
+    digests: dict[str, str]  # of what the inputs held
+    most_pairs: int  # that the first budget had time to prepare
+    standing: Standing = msgspec.field(default_factory=Standing)
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+@dataclass
+class Checkpoint:
+    state: RunState
+    model_files: dict[str, bytes]
+    tensors: Weights = field(default_factory=dict)  # named "group/name"; none before the first step
+
+    def save(self, folder: StrPath) -> None:
+        state = msgspec.json.format(msgspec.json.encode(self.state)) + b"\n"
+        write_files(folder, self.model_files | {_STATE: state, _TENSORS: encode_tensors(self.tensors)})
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Checkpoint":
+        files = read_files(folder, (_STATE, _TENSORS, *MODEL_FILES))
+        try:
+            if msgspec.json.decode(files[_STATE], type=_Versioned).version > _VERSION:
+                raise TermnmtError("resuming this run needs a newer termnmt", folder)
+            state = msgspec.json.decode(files.pop(_STATE), type=RunState)
+            return cls(state, files, safetensors.torch.load(files.pop(_TENSORS)))
+        except (KeyError, ValueError, msgspec.DecodeError, safetensors.SafetensorError):
+            raise _damaged(folder) from None
+
+
+def holds_run(folder: StrPath) -> bool:
+    return bool(read_files(folder, [_STATE]))
+
+
+def flattened(groups: Mapping[str, Weights]) -> Weights:
+    return {f"{group}/{name}": tensor for group, part in groups.items() for name, tensor in part.items()}
+
+
+def restore(groups: Mapping[str, Weights], saved: Weights, folder: StrPath) -> None:
+    """Copy the `saved` tensors into those of `groups`."""
+    for name, tensor in flattened(groups).items():
+        if name not in saved or saved[name].shape != tensor.shape:
+            raise _damaged(folder)
+        tensor.copy_(saved[name])
+
+
+def _damaged(folder: StrPath) -> TermnmtError:
+    return TermnmtError(
+        "the saved run is damaged; --from trains on from its model, and --overwrite starts anew",
+        Path(folder, _SUBFOLDER),
+    )

@@ -1,0 +1,73 @@
+"""Training on from an existing model, which keeps its vocabulary and shape."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from termnmt.config import TrainConfig
+from termnmt.errors import TermnmtError
+from termnmt.store import Lexicon, SavedModel
+from termnmt.text.languages import Langs, base_language, infer_language
+from termnmt.text.parallel import Pair
+from termnmt.training.inputs import Inputs
+from termnmt.training.validation import longest_source, piece_counts
+
+# The defaults of fine-tuning. `epochs` applies if neither epochs nor steps are given.
+_OUR_MODELS = {"matrix_rate": 0.003, "embedding_rate": 0.001, "weight_decay": 0.0, "epochs": 20}
+_PRETRAINED = {"matrix_rate": 0.001, "embedding_rate": 0.001, "weight_decay": 0.0, "epochs": 10}
+
+_FIXED = {
+    "preset": "--preset",
+    "tokenizer": "--tokenizer",
+    "model": "a [model] table",
+    "vocabulary_size": "vocabulary_size",
+    "min_frequency": "min_frequency",
+}
+
+
+def check_settings(given: Mapping[str, Any]) -> None:
+    if refused := [option for name, option in _FIXED.items() if name in given]:
+        raise TermnmtError(f"--from keeps the model's shape and vocabulary; leave out {', '.join(refused)}")
+
+
+def check_languages(pairs: Sequence[Pair], inputs: Inputs, langs: Langs) -> None:
+    """Refuse pairs whose file names or scripts show other languages, unless the user named the languages."""
+    paths = inputs.data if isinstance(inputs.data, tuple) else (None, None)
+    for lines, path, expected in zip(zip(*pairs[:: len(pairs) // 1000 + 1]), paths, langs):
+        found = infer_language(lines, [path])
+        if found and not inputs.langs and base_language(found) != base_language(expected):
+            raise TermnmtError(
+                f"the model translates {langs}, but the data has {found} in place of {expected}; "
+                f"if that is wrong, pass --langs {langs}",
+                inputs.start_from,
+            )
+
+
+def gentle_config(start: SavedModel, given: Mapping[str, Any]) -> TrainConfig:
+    defaults: dict[str, Any] = dict(_PRETRAINED if start.info.pretrained else _OUR_MODELS)
+    if "steps" in given:
+        del defaults["epochs"]
+    return TrainConfig().updated(
+        **defaults | dict(given),
+        model=start.info.model,
+        tokenizer=start.info.tokenizer,
+        vocabulary_size=len(start.vocabulary.target.pieces),
+    )
+
+
+def adapted(start: SavedModel, pairs: Sequence[Pair], config: TrainConfig, demonstration: bool) -> SavedModel:
+    """`start`, described as it will be once it has learnt from `pairs`."""
+    info = start.info
+    taught = [strategy for strategy in (*info.strategies, *config.teach) if strategy != "constrained"]
+    longest = longest_source(piece_counts(pairs[:: len(pairs) // 20_000 + 1], start.vocabulary))
+    info = info.updated(
+        strategies=(*dict.fromkeys(taught), "constrained"),
+        decoding=info.decoding.updated(segment_pieces=max(longest, info.decoding.segment_pieces)),
+        demonstration=info.demonstration or demonstration,
+    )
+    return replace(start, info=info, log=[])
+
+
+def merged_lexicon(old: Lexicon, new: Lexicon) -> Lexicon:
+    """A phrase's new renderings come before its old ones."""
+    return old | {source: list(dict.fromkeys(new[source] + old.get(source, []))) for source in new}

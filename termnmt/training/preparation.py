@@ -1,0 +1,141 @@
+"""All that comes before the first step: read, clean, split, align, and build, open or reload the model."""
+
+import logging
+import math
+import random
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+
+from termnmt.config import TrainConfig
+from termnmt.errors import StrPath, TermnmtError
+from termnmt.opening import open_model
+from termnmt.terms.glossary import Glossary
+from termnmt.text.parallel import Pair, ParallelText
+from termnmt.training import fine_tuning, resuming, sizing
+from termnmt.training.building import new_model
+from termnmt.training.checkpoint import Checkpoint, RunState
+from termnmt.training.corpus import clean, hold_out
+from termnmt.training.inputs import Inputs, Texts
+from termnmt.training.links import number_links, term_links, usual_renderings
+from termnmt.training.marking import Link
+from termnmt.training.team import Team
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT = 400  # pairs for validation, and as many for calibration
+_PAIRS_PER_SECOND = 2500  # of the budget; preparing more would eat it up
+
+
+class Lessons(NamedTuple):
+    sources: tuple[str, ...]
+    targets: tuple[str, ...]
+    links: np.ndarray
+    numbers: dict[int, list[Link]]
+    dev: list[Pair]
+    calibration: list[Pair]
+
+
+def new_run(
+    inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], team: Team
+) -> tuple[Checkpoint, Lessons]:
+    """`given` are the settings that the user chose."""
+    start = None
+    if inputs.start_from:
+        fine_tuning.check_settings(given)
+        start = open_model(inputs.start_from, inputs.langs, torch.device("cpu"))
+    texts = inputs.read(glossary, start.info.langs if start else None)
+    corpus = texts.corpus
+    if start:
+        fine_tuning.check_languages(corpus.pairs, inputs, corpus.langs)
+        logger.info("Fine-tuning %s.", inputs.start_from)
+    demonstration = bool(corpus.folder and corpus.folder.is_sample)
+    if demonstration:
+        logger.warning("Training on the embedded sample: this model is only a demonstration.")
+    elif corpus.folder:
+        logger.info("Training on the folder %s.", corpus.folder.path)
+    if given.keys().isdisjoint({"minutes", "epochs", "steps"}):
+        given = {**given, "minutes": sizing.default_minutes(len(corpus.pairs))}
+    config = fine_tuning.gentle_config(start, given) if start else TrainConfig().updated(**given)
+    if config.minutes:
+        logger.info(f"Time budget: {config.minutes:g} min; --minutes changes it.")
+
+    pairs = _cleaned(corpus, config)
+    config = sizing.complete(config, pairs, team.device, team.size)
+    if start:
+        model = fine_tuning.adapted(start, pairs, config, demonstration)
+    else:
+        model = new_model(pairs, corpus.langs, config, texts.glossary, demonstration)
+    state = RunState(
+        config=config,
+        inputs=msgspec.structs.replace(inputs.absolute(), langs=str(corpus.langs)),
+        digests=texts.digests(),
+        most_pairs=math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND) if config.minutes else len(pairs),
+    )
+    lessons = _lessons(pairs, texts, state)
+    renderings = usual_renderings(lessons.sources, lessons.targets, lessons.links)
+    model.lexicon = fine_tuning.merged_lexicon(model.lexicon, renderings)
+    return Checkpoint(state, model.files()), lessons
+
+
+def resumed_run(
+    folder: StrPath, inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], started: float
+) -> tuple[Checkpoint, Lessons | None]:
+    """There are no lessons if the run is finished."""
+    checkpoint = Checkpoint.load(folder)
+    state = checkpoint.state
+    resuming.check_settings(state, given, inputs, folder)
+    inputs = inputs.filled_from(state.inputs)
+    texts = inputs.read(glossary, None)
+    resuming.check_data(state, texts.digests(), folder)
+    state.inputs = inputs.absolute()
+    pairs = _cleaned(texts.corpus, state.config)
+    resuming.apply_changes(state, given, pairs, started)
+    standing = state.standing
+    place = (
+        f"step {standing.step:,}, epoch {standing.epoch:.1f}, after {standing.command_seconds / 60:.1f} min"
+    )
+    if standing.finished:
+        logger.info(f"The run finished at {place}; a larger --minutes, --epochs or --steps extends it.")
+        return checkpoint, None
+    logger.info(f"Resuming at {place}.")
+    return checkpoint, _lessons(pairs, texts, state)
+
+
+def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
+    pairs, dropped = clean(corpus.pairs, corpus.langs, config)
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common()) or "none"
+    logger.info(f"Read {len(corpus.pairs):,} {corpus.langs} pairs; dropped {reasons}.")
+    if not pairs:
+        raise TermnmtError(f"no pair is left to train on (dropped {reasons})")
+    return pairs
+
+
+def _lessons(pairs: list[Pair], texts: Texts, state: RunState) -> Lessons:
+    pairs, dev, calibration = _split(pairs, texts.dev, state)
+    sources, targets = zip(*pairs)
+    langs = texts.corpus.langs
+    links = term_links(sources, targets, langs, texts.glossary)
+    logger.info(f"Aligned {len(links):,} words and phrases to practise terms on.")
+    return Lessons(sources, targets, links, number_links(sources, targets, langs), dev, calibration)
+
+
+def _split(pairs: list[Pair], dev: list[Pair], state: RunState) -> tuple[list[Pair], list[Pair], list[Pair]]:
+    """Pairs for training, for validation and for calibration."""
+    rng = random.Random(state.config.seed)
+    if len(pairs) > state.most_pairs:
+        logger.info(f"There is time for only {state.most_pairs:,} of them, drawn at random.")
+        pairs = rng.sample(pairs, state.most_pairs)
+    size = min(_HELD_OUT, len(pairs) // 50 + 20) if len(pairs) >= sizing.FEWEST_TO_GENERALISE else 0
+    if dev:
+        dev = rng.sample(dev, min(len(dev), max(size, 100)))
+    elif size:
+        pairs, dev = hold_out(pairs, size, rng)
+        logger.info(f"Held out {len(dev):,} pairs as a dev set.")
+    else:
+        logger.info("Too few pairs to hold out a dev set: BLEU is measured on the training pairs.")
+    pairs, calibration = hold_out(pairs, size, rng, like=dev)
+    return pairs, dev or pairs, calibration

@@ -1,0 +1,64 @@
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from termnmt import TermnmtError, TrainConfig, Translator, train
+from termnmt.store import SavedModel
+from tiny_runs import write_pairs
+
+FROZEN = Path(__file__).parent / "format_1" / "transformer"
+
+
+def load(folder):
+    return SavedModel.load(folder, torch.device("cpu"))
+
+
+def test_a_model_learns_new_pairs_and_markup_in_its_own_vocabulary(tmp_path):
+    start = load(FROZEN)
+    start.info = start.info.updated(strategies=("tag", "constrained"))
+    start.lexicon = {"cat": ["猫咪"], "fox": ["狐狸"]}
+    start.save(tmp_path / "start")
+    pairs = {"I see a cat.": "我看见猫。", "The cat is big.": "猫很大。", "The dog is small.": "狗很小。"}
+    (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in pairs.items()), encoding="utf-8")
+    (tmp_path / "terms.tsv").write_text("cat\t猫\n", encoding="utf-8")
+    before = Translator(start).translate(list(pairs))
+    assert [result.text for result in before] != list(pairs.values())
+
+    config = TrainConfig(teach=("placeholder",), steps=150)
+    train(
+        tmp_path / "pairs.tsv",
+        tmp_path / "tuned",
+        start_from=tmp_path / "start",
+        config=config,
+        terms=tmp_path / "terms.tsv",
+    )
+    tuned = load(tmp_path / "tuned")
+    assert (tuned.vocabulary, tuned.info.model) == (start.vocabulary, start.info.model)
+    assert tuned.info.strategies == ("tag", "placeholder", "constrained")
+    assert tuned.lexicon["fox"] == ["狐狸"]
+    assert [result.text for result in Translator(tuned).translate(list(pairs))] == list(pairs.values())
+
+
+def test_fine_tuning_in_place_needs_overwrite_and_resumes(tmp_path, run):
+    folder = shutil.copytree(FROZEN, tmp_path / "model")
+    command = ("train", write_pairs(tmp_path), "--from", folder, "--model", folder, "--steps")
+    assert "--overwrite" in run(*command, 1).stderr
+    assert run(*command, 1, "--overwrite").exit_code == 0
+    moved = (load(folder).network.embedding - load(FROZEN).network.embedding).abs().max()
+    assert 0 < moved < 1e-3
+    assert "Resuming at step 1," in run(*command, 2, "--overwrite", "--resume").stderr
+
+
+@pytest.mark.parametrize("setting", [{"preset": "gru"}, {"tokenizer": "subwords"}])
+def test_shape_and_vocabulary_cannot_be_chosen(tmp_path, setting):
+    with pytest.raises(TermnmtError, match=f"leave out --{next(iter(setting))}"):
+        train(write_pairs(tmp_path), tmp_path / "tuned", start_from=FROZEN, **setting)
+
+
+def test_pairs_in_other_languages_are_refused(tmp_path):
+    (tmp_path / "a.en").write_text("This is the cat.\n")
+    (tmp_path / "a.de").write_text("Das ist die Katze.\n")
+    with pytest.raises(TermnmtError, match="de in place of zh"):
+        train((tmp_path / "a.en", tmp_path / "a.de"), tmp_path / "tuned", start_from=FROZEN)
