@@ -11,10 +11,21 @@ if TYPE_CHECKING:
     from termnmt.terms.glossary import Glossary
     from termnmt.training.run import train
     from termnmt.translator import Translator
+    from termnmt.workflows.export import export
     from termnmt.workflows.submit import submit
 
 __version__ = "0.1.0"
-__all__ = ["Entry", "Glossary", "TermnmtError", "TrainConfig", "Translator", "evaluate", "submit", "train"]
+__all__ = [
+    "Entry",
+    "Glossary",
+    "TermnmtError",
+    "TrainConfig",
+    "Translator",
+    "evaluate",
+    "export",
+    "submit",
+    "train",
+]
 
 # Names load on first use, because importing torch takes over a second.
 _MODULES = {
@@ -24,6 +35,7 @@ _MODULES = {
     "TrainConfig": "config",
     "Translator": "translator",
     "evaluate": "evaluation.metrics",
+    "export": "workflows.export",
     "submit": "workflows.submit",
     "train": "training.run",
 }

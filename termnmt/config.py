@@ -10,6 +10,7 @@ from termnmt.presets import PRESETS, Count, Shape
 from termnmt.text.files import read_text
 
 Strategy = Literal["placeholder", "tag", "constrained"]
+Precision = Literal["fast", "full"]
 TokenizerKind = Literal["subwords", "words", "characters"]
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
@@ -77,7 +78,7 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
     def load(cls, path: StrPath) -> "TrainConfig":
         try:
             return msgspec.convert(tomllib.loads(read_text(path)), cls)
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
             raise TermnmtError(str(error), path) from None
 
 

@@ -11,14 +11,34 @@ class _Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
     width: Count = 256
 
 
+class Style(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Where a pretrained Transformer differs from ours."""
+
+    norm: Literal["layer", "rms"] = "layer"
+    epsilon: float = 1e-5
+    post_norm: bool = False
+    biases: bool = False
+    activation: Literal["relu", "gelu", "gelu_tanh", "silu"] = "relu"
+    gated: bool = False
+    head_width: Count | None = None  # None: the width shared among the heads
+    positions: Literal["sinusoids", "table", "relative"] = "sinusoids"
+    position_count: int = 0  # rows of the table, or classes of distances
+    farthest: int = 0  # the distance from which all are in one class
+    embedding_norm: bool = False
+    own_output: bool = False  # the output layer is not the embedding table
+    output_bias: bool = False
+    lead: bool = False  # the decoder reads LEAD before the start of the sentence
+
+
 class TransformerShape(_Shape, frozen=True, tag="transformer"):
     heads: Count = 4
     feed_forward: Count = 1024
     encoder_layers: Count = 3
     decoder_layers: Count = 2
+    style: Style = Style()
 
     def __post_init__(self) -> None:
-        if self.width % (2 * self.heads):
+        if self.width % (2 * self.heads) and not self.style.position_count:
             raise ValueError("width must be a multiple of twice the number of heads")
 
     def __str__(self) -> str:

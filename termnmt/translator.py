@@ -8,7 +8,7 @@ from itertools import islice
 from statistics import fmean
 from typing import Any
 
-from termnmt.config import TranslateOptions
+from termnmt.config import Precision, TranslateOptions
 from termnmt.decoding.attention_map import attention_map
 from termnmt.decoding.consistency import Consistency, Line
 from termnmt.decoding.decoder import Candidate, Decoder, best_combinations
@@ -32,13 +32,19 @@ Parts = Sequence[tuple[Segment, Candidate]]
 
 
 class Translator:
-    def __init__(self, *models: SavedModel) -> None:
+    def __init__(self, *models: SavedModel, precision: Precision = "fast") -> None:
         self._model = models[0]
         self.info, self.langs = models[0].info, models[0].info.langs
-        self._decoder = Decoder(models)
+        self._decoder = Decoder(models, precision)
 
     @classmethod
-    def load(cls, *folders: StrPath, langs: str | Langs | None = None, device: str = "auto") -> "Translator":
+    def load(
+        cls,
+        *folders: StrPath,
+        langs: str | Langs | None = None,
+        device: str = "auto",
+        precision: Precision = "fast",
+    ) -> "Translator":
         """Open a model folder, `./model` by default, or several as an ensemble."""
         folders = folders or ("model",)
         models = [open_model(folder, langs, choose_device(device)) for folder in folders]
@@ -50,7 +56,7 @@ class Translator:
                     "on the same data with the same tokenizer settings",
                     folder,
                 )
-        return cls(*models)
+        return cls(*models, precision=precision)
 
     def translate(self, lines: Sequence[str], terms: Terms = None, **options: Any) -> list[Translation]:
         """One translation for each line. The options are those of `TranslateOptions`."""

@@ -14,6 +14,7 @@ from termnmt_cli.console import LogHandler
 from termnmt_cli.data import data
 from termnmt_cli.demo import demo
 from termnmt_cli.evaluate import evaluate
+from termnmt_cli.export import export
 from termnmt_cli.plot import plot
 from termnmt_cli.presets import presets
 from termnmt_cli.submit import submit
@@ -40,7 +41,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[data, demo, evaluate, plot, presets, submit, terms, train, translate],
+    commands=[data, demo, evaluate, export, plot, presets, submit, terms, train, translate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="termnmt")

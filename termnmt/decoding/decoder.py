@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import torch
 
-from termnmt.config import TranslateOptions
+from termnmt.config import Precision, TranslateOptions
 from termnmt.decoding.planning import Lessons, Plan, Planner
 from termnmt.decoding.segments import Segment
 from termnmt.models.ensemble import Ensemble
+from termnmt.models.precision import fast_copy
 from termnmt.models.workers import run_all, worker_count
 from termnmt.search.beam import Hypothesis, beam_search
 from termnmt.search.constraints import TokenClasses
@@ -55,10 +56,11 @@ def best_combinations(choices: Iterable[list[Candidate]], count: int) -> list[li
 
 
 class Decoder:
-    def __init__(self, models: Sequence[SavedModel]) -> None:
+    def __init__(self, models: Sequence[SavedModel], precision: Precision) -> None:
         """Several models, which share a vocabulary, are an ensemble."""
         self._model = model = models[0]
-        self._network = Ensemble([member.network for member in models]) if models[1:] else model.network
+        networks = [fast_copy(m.network) if precision == "fast" else m.network for m in models]
+        self._network = Ensemble(networks) if networks[1:] else networks[0]
         self.planner = Planner(model)
         vocabulary = model.vocabulary
         self._device = model.network.device

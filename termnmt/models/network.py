@@ -25,6 +25,10 @@ class Network(nn.Module):
         self.width, self.target_size = width, target_size
         self.dropout = PooledDropout(dropout)
         self.embedding = nn.Parameter(torch.randn(size, width) * 0.5 * width**-0.5)
+        self.output_table: Tensor | None = None  # where it is not tied
+        self.output_bias: Tensor | None
+        self.register_buffer("output_bias", None)
+        self.output_layer: nn.Module | None = None  # a faster stand-in for both
 
     @property
     def device(self) -> torch.device:
@@ -32,7 +36,7 @@ class Network(nn.Module):
 
     @property
     def output_weight(self) -> Tensor:
-        return self.embedding[: self.target_size]
+        return self.embedding[: self.target_size] if self.output_table is None else self.output_table
 
     def forward(self, source: Tensor, previous: Tensor) -> Tensor:
         """Teacher forcing: the vectors [B, T, D] that `log_probs` turns into a prediction."""
@@ -49,7 +53,9 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def log_probs(self, hidden: Tensor) -> Tensor:
-        return F.linear(hidden, self.output_weight).log_softmax(-1)
+        if self.output_layer:
+            return self.output_layer(hidden).log_softmax(-1)
+        return F.linear(hidden, self.output_weight, self.output_bias).log_softmax(-1)
 
     def lookup(self, *ids: Tensor) -> tuple[Tensor, ...]:
         """The vectors of each [B, length]. One lookup for all, so that backward fills one gradient table."""

@@ -1,6 +1,6 @@
-"""A pre-norm Transformer.
+"""The Transformer: ours by default, and by its shape's `style` those of pretrained models.
 
-Shapes: B sentences, K beam, S source length, T target length, D width, H heads, d = D / H.
+Shapes: B sentences, K beam, S source length, T target length, D width, H heads, d head width.
 """
 
 from dataclasses import dataclass
@@ -10,99 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from termnmt.models.dropout import PooledDropout
+from termnmt.models.layers import Layer, new_norm
 from termnmt.models.network import HIDDEN, Network
+from termnmt.models.positions import Positions, new_positions
 from termnmt.presets import TransformerShape
-from termnmt.text.vocabulary import PAD
-
-
-def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
-    """[length, width]: sines, then cosines."""
-    rates = 10_000 ** -torch.linspace(0, 1, width // 2, device=device)
-    angles = torch.arange(length, device=device)[:, None] * rates
-    return torch.cat([angles.sin(), angles.cos()], 1)
-
-
-class Attention(nn.Module):
-    def __init__(self, shape: TransformerShape) -> None:
-        super().__init__()
-        self.heads = shape.heads
-        self.norm = nn.LayerNorm(shape.width)
-        self.query = nn.Linear(shape.width, shape.width, bias=False)
-        self.key_value = nn.Linear(shape.width, 2 * shape.width, bias=False)
-        self.output = nn.Linear(shape.width, shape.width, bias=False)
-        nn.init.zeros_(self.output.weight)
-
-    def memory(self, x: Tensor) -> Tensor:
-        """The keys and values [2, B, H, L, d] of x [B, L, D]."""
-        return self.key_value(x).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-
-    def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
-        """x [B, Q, D], already normalised, attends to `memory` under `bias` [B, 1, Q, L]."""
-        keys, values = memory.unbind()
-        # In bf16 the fused kernel is ten times slower on a CPU, and cuDNN's compiles anew for every shape.
-        if keys.dtype == torch.bfloat16:
-            mixed = self.weights(x, keys, bias) @ values
-        else:
-            mixed = F.scaled_dot_product_attention(self._queries(x), keys, values, bias.to(keys.dtype))
-        return self.output(mixed.transpose(1, 2).flatten(2))
-
-    def weights(self, x: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-        """[B, H, Q, L]"""
-        scores = self._queries(x) @ keys.mT
-        return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
-
-    def _queries(self, x: Tensor) -> Tensor:
-        return self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
-
-
-class FeedForward(nn.Module):
-    def __init__(self, shape: TransformerShape) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(shape.width)
-        self.expand = nn.Linear(shape.width, shape.feed_forward, bias=False)
-        self.output = nn.Linear(shape.feed_forward, shape.width, bias=False)
-        nn.init.zeros_(self.output.weight)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.output(self.expand(self.norm(x)).relu())
-
-
-class Layer(nn.Module):
-    """An encoder layer, or with `cross` a decoder layer."""
-
-    def __init__(self, shape: TransformerShape, dropout: PooledDropout, *, cross: bool) -> None:
-        super().__init__()
-        self.attention = Attention(shape)
-        if cross:
-            self.cross = Attention(shape)
-        self.feed_forward = FeedForward(shape)
-        self.dropout = dropout
-
-    def forward(
-        self,
-        x: Tensor,
-        bias: Tensor,
-        source: tuple[Tensor, Tensor] | None = None,
-        cache: Tensor | None = None,
-        looks: list[Tensor] | None = None,
-    ) -> Tensor:
-        """`source` is the cross-attention's memory and bias.
-
-        The end of `cache` receives x's own memory, and `looks` the cross-attention's weights.
-        """
-        normed = self.attention.norm(x)
-        memory = self.attention.memory(normed)
-        if cache is not None:
-            cache[:, :, :, -x.shape[1] :] = memory
-            memory = cache
-        x = x + self.dropout(self.attention(normed, memory, bias))
-        if source is not None:
-            normed = self.cross.norm(x)
-            if looks is not None:
-                looks.append(self.cross.weights(normed, source[0][0], source[1]))
-            x = x + self.dropout(self.cross(normed, *source))
-        return x + self.dropout(self.feed_forward(x))
+from termnmt.text.vocabulary import LEAD, PAD
 
 
 @dataclass
@@ -115,6 +27,8 @@ class TransformerState:
     caches: list[Tensor]  # per layer [2, B, H, T * K, d]
     ancestry: Tensor  # [B, K, steps * K]
     positions: Tensor  # [T, D]
+    places: Tensor  # [T * K]: the step of each entry in the cache
+    own: Tensor  # [K, K]: hides one step's other entries
 
     def reorder(self, parents: Tensor) -> None:
         self.ancestry = self.ancestry.take_along_dim(parents[:, :, None], 1)
@@ -131,61 +45,82 @@ class TransformerState:
 class Transformer(Network):
     def __init__(self, shape: TransformerShape, size: int, target_size: int, dropout: float = 0.0) -> None:
         super().__init__(shape.width, size, target_size, dropout)
+        style = shape.style
         self.encoder = nn.ModuleList(
             Layer(shape, self.dropout, cross=False) for _ in range(shape.encoder_layers)
         )
         self.decoder = nn.ModuleList(
             Layer(shape, self.dropout, cross=True) for _ in range(shape.decoder_layers)
         )
-        self.encoder_norm = nn.LayerNorm(shape.width)
-        self.decoder_norm = nn.LayerNorm(shape.width)
+        self.encoder_norm = nn.Identity() if style.post_norm else new_norm(shape)
+        self.decoder_norm = nn.Identity() if style.post_norm else new_norm(shape)
+        self.encoder_positions = new_positions(shape, both_ways=True)
+        self.decoder_positions = new_positions(shape, both_ways=False)
+        if style.own_output:
+            self.output_table = nn.Parameter(self.embedding[:target_size].detach().clone())
+        if style.output_bias:
+            self.output_bias = torch.zeros(target_size)
+        self._lead = int(style.lead)
 
     def forward(self, source: Tensor, previous: Tensor, looks: list[Tensor] | None = None) -> Tensor:
-        source_vectors, x = self.lookup(source, previous)
+        source_vectors, x = self.lookup(source, F.pad(previous, (self._lead, 0), value=LEAD))
         memories, source_bias = self._encode(source, source_vectors)
-        x = self._with_positions(x)
         causal = torch.full((x.shape[1], x.shape[1]), HIDDEN, device=x.device).triu(1)
+        x, bias = self._placed(x, causal, self.decoder_positions)
         for layer, memory in zip(self.decoder, memories):
-            x = layer(x, causal, (memory, source_bias), looks=looks)
-        return self.decoder_norm(x)
+            x = layer(x, bias, (memory, source_bias), looks=looks)
+        return self.decoder_norm(x[:, self._lead :] if self._lead else x)
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor:
         """The mean over layers and heads."""
         looks: list[Tensor] = []
         self.forward(source, previous, looks)
-        return torch.cat(looks, 1).mean(1)
+        return torch.cat(looks, 1).mean(1)[:, self._lead :]
 
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
         memories, source_bias = self._encode(source, *self.lookup(source))
         _, sentences, heads, _, head_width = memories[0].shape
-        return TransformerState(
+        places = torch.arange(max_length + self._lead, device=source.device)
+        state = TransformerState(
             sources=[memory.contiguous() for memory in memories],
             source_bias=source_bias,
             caches=[
-                memory.new_empty(2, sentences, heads, max_length * beam, head_width) for memory in memories
+                memory.new_empty(2, sentences, heads, len(places) * beam, head_width) for memory in memories
             ],
             ancestry=source_bias.new_empty(sentences, beam, 0),
-            positions=sinusoids(max_length, self.width, source.device),
+            positions=self.decoder_positions.vectors(places),
+            places=places.repeat_interleave(beam),
+            own=(1 - torch.eye(beam, device=source.device)) * HIDDEN,
         )
+        if self._lead:
+            self._advance(source.new_full((sentences, beam), LEAD), state)
+        return state
 
     def step(self, tokens: Tensor, state: TransformerState) -> Tensor:
-        sentences, beam = tokens.shape
-        x = self.lookup(tokens)[0] + state.positions[state.ancestry.shape[2] // beam]  # [B, K, D]
-        own = (1 - torch.eye(beam, device=x.device)) * HIDDEN
-        state.ancestry = torch.cat([state.ancestry, own.expand(sentences, -1, -1)], 2)
-        used = state.ancestry.shape[2]
-        for layer, memory, cache in zip(self.decoder, state.sources, state.caches):
-            x = layer(x, state.ancestry[:, None], (memory, state.source_bias), cache[:, :, :, :used])
-        return self.log_probs(self.decoder_norm(x))
+        return self.log_probs(self.decoder_norm(self._advance(tokens, state)))
 
-    def _with_positions(self, x: Tensor) -> Tensor:
-        return self.dropout(x + sinusoids(x.shape[1], self.width, x.device).to(x.dtype))
+    def _advance(self, tokens: Tensor, state: TransformerState) -> Tensor:
+        """[B, K, D]"""
+        sentences, beam = tokens.shape
+        state.ancestry = torch.cat([state.ancestry, state.own.expand(sentences, -1, -1)], 2)
+        used, positions = state.ancestry.shape[2], self.decoder_positions
+        x = positions.norm(self.lookup(tokens)[0] + state.positions[used // beam - 1])
+        bias = positions.bias(state.ancestry[:, None], state.places[used - 1 : used], state.places[:used])
+        for layer, memory, cache in zip(self.decoder, state.sources, state.caches):
+            x = layer(x, bias, (memory, state.source_bias), cache[:, :, :, :used])
+        return x
+
+    def _placed(self, x: Tensor, mask: Tensor, positions: Positions) -> tuple[Tensor, Tensor]:
+        """The first layer's input, and self-attention's bias."""
+        places = torch.arange(x.shape[1], device=x.device)
+        x = positions.norm(x + positions.vectors(places).to(x.dtype))
+        return self.dropout(x), positions.bias(mask, places, places)
 
     def _encode(self, source: Tensor, vectors: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each decoder layer's view of the source, and the bias that hides its padding."""
-        bias = (source == PAD)[:, None, None] * HIDDEN
-        x = self._with_positions(vectors)
+        padding = (source == PAD)[:, None, None] * HIDDEN
+        x, bias = self._placed(vectors, padding, self.encoder_positions)
         for layer in self.encoder:
             x = layer(x, bias)
         x = self.encoder_norm(x)
-        return [cast(Layer, layer).cross.memory(x) for layer in self.decoder], bias
+        return [cast(Layer, layer).cross.memory(x) for layer in self.decoder], padding

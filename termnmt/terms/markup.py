@@ -17,13 +17,17 @@ _SHOWN_PIECES = 16  # of a marked span, which may be a URL of any length
 
 
 class Mark(NamedTuple):
-    """A span of text that is shown as a slot, or else tagged with its targets."""
+    """A span of text that is shown as a slot, or else tagged with its targets.
+
+    A `bare` mark is for a model that was never taught: the slot or the target simply replaces the span.
+    """
 
     start: int
     end: int
     slot: int | None = None
     targets: Sequence[str] = ()
     marker: int = EXACT
+    bare: bool = False
 
 
 def source_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list[int]:
@@ -59,16 +63,23 @@ def _source_runs(
     def encode(lead: str, start: int, end: int) -> list[int]:
         return vocabulary.encode_source(tidy(lead + text[start:end], vocabulary.langs.source).rstrip())
 
-    position, lead = 0, vocabulary.source_space
-    for mark in marks:
-        yield encode(lead, position, mark.start), (position, mark.start), False
+    def marked(mark: Mark) -> list[int]:
+        if mark.bare:
+            space = vocabulary.source_space * (not text[mark.start - 1 : mark.start].strip())
+            return [mark.slot] if mark.slot else vocabulary.encode_source(space + mark.targets[0])
         ids = [mark.slot or TAG, *encode(vocabulary.source_space, mark.start, mark.end)[:_SHOWN_PIECES]]
         for target in mark.targets:
             ids += [mark.marker, *vocabulary.spell_target(vocabulary.target_space + target)]
-        yield [*ids, TERM_END], (mark.start, mark.end), True
+        return [*ids, TERM_END]
+
+    yield list(vocabulary.frame.before), (0, 0), True
+    position, lead = 0, vocabulary.source_space
+    for mark in marks:
+        yield encode(lead, position, mark.start), (position, mark.start), False
+        yield marked(mark), (mark.start, mark.end), True
         position, lead = mark.end, ""
     yield encode(lead, position, len(text)), (position, len(text)), False
-    yield [EOS], (len(text), len(text)), True
+    yield list(vocabulary.frame.after), (len(text), len(text)), True
 
 
 def target_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list[int]:

@@ -15,7 +15,8 @@ TERM_END = 3  # closes a marked term in the source
 TAG = 4  # opens a tagged term
 EXACT, LEMMA, HINT = 5, 6, 7  # a tag's target follows: to be copied, inflected, or used if it fits
 NO_SPACE = 8  # the slot that follows touches the text before it
-SOURCE_LANGUAGE, TARGET_LANGUAGE, LEAD = 9, 10, 11  # a pretrained model's own tokens
+FRAMING = range(9, 13)  # a pretrained model's own tokens around the source ...
+LEAD = 13  # ... and before its decoder's first
 SLOTS = range(16, 48)
 FIRST_PIECE = SLOTS.stop
 
@@ -24,7 +25,7 @@ class Frame(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How a pretrained model expects its source."""
 
     before: tuple[int, ...] = ()  # a task prefix or language token
-    after: tuple[int, ...] = ()  # what follows the end-of-sentence
+    after: tuple[int, ...] = (EOS,)
     shared_pieces: bool = False  # source pieces are the target's, and have no ids of their own
 
 

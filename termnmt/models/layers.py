@@ -1,0 +1,126 @@
+"""A Transformer's layers.
+
+Shapes: B sentences, Q queries, L keys, D width, H heads, d head width.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from termnmt.models.dropout import PooledDropout
+from termnmt.presets import TransformerShape
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "gelu": F.gelu,
+    "gelu_tanh": partial(F.gelu, approximate="tanh"),
+    "silu": F.silu,
+}
+
+
+def new_norm(shape: TransformerShape) -> nn.Module:
+    return (nn.RMSNorm if shape.style.norm == "rms" else nn.LayerNorm)(shape.width, shape.style.epsilon)
+
+
+class _Block(nn.Module):
+    """Adds its output to the residual stream, with a norm before or after."""
+
+    def __init__(self, shape: TransformerShape, dropout: PooledDropout) -> None:
+        super().__init__()
+        self.norm, self.dropout = new_norm(shape), dropout
+        self._post_norm = shape.style.post_norm
+
+    def read(self, x: Tensor) -> Tensor:
+        return x if self._post_norm else self.norm(x)
+
+    def add(self, x: Tensor, output: Tensor) -> Tensor:
+        x = x + (self.dropout(output) if self.training else output)
+        return self.norm(x) if self._post_norm else x
+
+
+class Attention(_Block):
+    def __init__(self, shape: TransformerShape, dropout: PooledDropout) -> None:
+        super().__init__(shape, dropout)
+        self.heads = shape.heads
+        inner, bias = shape.heads * (shape.style.head_width or shape.width // shape.heads), shape.style.biases
+        self.query = nn.Linear(shape.width, inner, bias)
+        self.key_value = nn.Linear(shape.width, 2 * inner, bias)
+        self.output = nn.Linear(inner, shape.width, bias)
+        nn.init.zeros_(self.output.weight)
+
+    def memory(self, x: Tensor) -> Tensor:
+        """The keys and values [2, B, H, L, d] of x [B, L, D]."""
+        return self.key_value(x).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+        """x [B, Q, D], from `read`, attends to `memory` under `bias` [B, 1 or H, Q, L]."""
+        keys, values = memory.unbind()
+        # In bf16 the fused kernel is ten times slower on a CPU, and cuDNN's compiles anew for every shape.
+        if keys.dtype == torch.bfloat16:
+            mixed = self.weights(x, keys, bias) @ values
+        else:
+            mixed = F.scaled_dot_product_attention(self._queries(x), keys, values, bias.to(keys.dtype))
+        return self.output(mixed.transpose(1, 2).flatten(2))
+
+    def weights(self, x: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+        """[B, H, Q, L]"""
+        scores = self._queries(x) @ keys.mT
+        return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
+
+    def _queries(self, x: Tensor) -> Tensor:
+        return self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
+
+
+class FeedForward(_Block):
+    def __init__(self, shape: TransformerShape, dropout: PooledDropout) -> None:
+        super().__init__(shape, dropout)
+        style = shape.style
+        self.expand = nn.Linear(shape.width, shape.feed_forward, style.biases)
+        self.gated = nn.Linear(shape.width, shape.feed_forward, style.biases) if style.gated else None
+        self.output = nn.Linear(shape.feed_forward, shape.width, style.biases)
+        self._activation = _ACTIVATIONS[style.activation]
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner = self._activation(self.expand(x))
+        return self.output(inner * self.gated(x) if self.gated else inner)
+
+
+class Layer(nn.Module):
+    """An encoder layer, or with `cross` a decoder layer."""
+
+    def __init__(self, shape: TransformerShape, dropout: PooledDropout, *, cross: bool) -> None:
+        super().__init__()
+        self.attention = Attention(shape, dropout)
+        if cross:
+            self.cross = Attention(shape, dropout)
+        self.feed_forward = FeedForward(shape, dropout)
+
+    def forward(
+        self,
+        x: Tensor,
+        bias: Tensor,
+        source: tuple[Tensor, Tensor] | None = None,
+        cache: Tensor | None = None,
+        looks: list[Tensor] | None = None,
+    ) -> Tensor:
+        """`source` is the cross-attention's memory and bias.
+
+        The end of `cache` receives x's own memory, and `looks` the cross-attention's weights.
+        """
+        attention, feed_forward = self.attention, self.feed_forward
+        read = attention.read(x)
+        memory = attention.memory(read)
+        if cache is not None:
+            cache[:, :, :, -x.shape[1] :] = memory
+            memory = cache
+        x = attention.add(x, attention(read, memory, bias))
+        if source is not None:
+            read = self.cross.read(x)
+            if looks is not None:
+                looks.append(self.cross.weights(read, source[0][0], source[1]))
+            x = self.cross.add(x, self.cross(read, *source))
+        return feed_forward.add(x, feed_forward(feed_forward.read(x)))
