@@ -6,9 +6,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # The models that several benchmarks use: the data set and the options of `termnmt train`.
 MODELS = {
@@ -32,31 +32,46 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def finish(process: subprocess.Popen) -> float:
+    """Waits for `process`, and returns its peak memory in gigabytes."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1) / 1e6
+
+
 def termnmt(*options: object, threads: int | None = None) -> Run:
     environment = os.environ | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
     command = [sys.executable, "-m", "termnmt_cli", *map(str, options)]
     started = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8", env=environment) as process:
         stdout = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+        gigabytes = finish(process)
+    if process.returncode:
         sys.exit(f"failed: termnmt {' '.join(command[3:])}")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Run(time.monotonic() - started, kilobytes / 1e6, stdout)
+    return Run(time.monotonic() - started, gigabytes, stdout)
+
+
+def remembered(record: Path, measure: Callable[[], object]) -> Any:
+    """What `measure` returns, as JSON has it. It is called only if the file `record` is missing."""
+    if not record.exists():
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(measure()))
+    return json.loads(record.read_text())
 
 
 def trained(
     data: Path, work: Path, name: str, *recipe: object, threads: int | None = None
 ) -> tuple[Path, Run]:
     """The folder of the model `name`, and the run that trained it."""
-    model, record = work / name, work / f"{name}.json"
-    if not record.exists():
+    model = work / name
+
+    def train() -> Run:
         data_set, *options = recipe or MODELS[name]
-        run = termnmt(
+        return termnmt(
             "train", data / str(data_set), "--model", model, "--overwrite", *options, threads=threads
         )
-        record.write_text(json.dumps(run))
-    return model, Run(*json.loads(record.read_text()))
+
+    return model, Run(*remembered(work / f"{name}.json", train))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
