@@ -1,18 +1,9 @@
-"""The model folder. Nothing in it is code or a pickle.
-
-Its files change together or not at all. A save writes them into one hidden subfolder, commits by renaming
-that, and then moves them into place. Readers prefer a committed file that has not been moved yet.
-"""
+"""The model folder. Nothing in it is code or a pickle, and its files change together or not at all."""
 
 import hashlib
-import os
-import shutil
-import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import safetensors.torch
@@ -25,15 +16,13 @@ from termnmt.models.network import Network
 from termnmt.text.subwords import Subwords
 from termnmt.text.units import Units
 from termnmt.text.vocabulary import Vocabulary
+from termnmt.transaction import holds_file, read_files, write_files
 
 _CONFIG, _WEIGHTS, _LOG = "config.json", "model.safetensors", "log.jsonl"
 _SOURCE, _TARGET, _LEXICON = "source.tokenizer", "target.tokenizer", "lexicon.json"
 _NEEDED = (_CONFIG, _WEIGHTS, _SOURCE, _TARGET, _LEXICON)
 MODEL_FILES = (*_NEEDED, _LOG)
-UNCOMMITTED, _COMMITTED = ".termnmt-writing", ".termnmt-written"
-_ATTEMPTS = 100
 
-Found = TypeVar("Found")
 Weights = dict[str, torch.Tensor]
 Lexicon = dict[str, list[str]]  # the usual renderings of source phrases in the training text
 
@@ -114,7 +103,7 @@ def fingerprint(folder: StrPath) -> str:
 
 def holds_model(folder: StrPath) -> bool:
     """Whether termnmt saved a model here, of whatever format and in whatever condition."""
-    return _newest(folder, _SOURCE, os.stat) is not None
+    return holds_file(folder, _SOURCE)
 
 
 def read_info(folder: StrPath) -> ModelInfo:
@@ -135,69 +124,3 @@ def _decode_info(files: Mapping[str, bytes], folder: StrPath) -> ModelInfo:
         raise TermnmtError(
             f"damaged, or not the settings of a termnmt model ({error})", Path(folder, _CONFIG)
         ) from None
-
-
-def read_files(folder: StrPath, names: Iterable[str]) -> dict[str, bytes]:
-    """Those of `names` that exist, all from one save even if another is under way."""
-    names = list(names)
-    for _ in range(_ATTEMPTS):
-        with ExitStack() as stack:
-            opened = {
-                name: _newest(folder, name, lambda path: stack.enter_context(path.open("rb")))
-                for name in names
-            }
-            before = [file and os.fstat(file.fileno()).st_ino for file in opened.values()]
-            if before == [_newest(folder, name, lambda path: path.stat().st_ino) for name in names]:
-                return {name: file.read() for name, file in opened.items() if file}
-    raise TermnmtError("keeps changing while it is read; try again", folder)
-
-
-def _newest(folder: StrPath, name: str, use: Callable[[Path], Found]) -> Found | None:
-    for path in (Path(folder, _COMMITTED, name), Path(folder, name)):
-        try:
-            return use(path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError as error:
-            raise TermnmtError(f"cannot be read ({error.strerror})", Path(folder, name)) from None
-    return None
-
-
-def write_files(folder: StrPath, files: Mapping[str, bytes]) -> None:
-    """Replace all of `files` or, if the process dies or the disk is full, none."""
-    staged = Path(folder, UNCOMMITTED)
-    try:
-        settle(folder)
-        for name, content in files.items():
-            (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            with (staged / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        _move(staged, Path(folder, _COMMITTED))
-        settle(folder)
-    except OSError as error:
-        raise TermnmtError(
-            f"cannot be written ({error.strerror}); any earlier save is intact", folder
-        ) from None
-    finally:
-        shutil.rmtree(staged, ignore_errors=True)
-
-
-def settle(folder: StrPath) -> None:
-    """Complete a save that was committed, and discard one that was not."""
-    committed = Path(folder, _COMMITTED)
-    for path in [path for path in committed.rglob("*") if path.is_file()]:
-        target = Path(folder, path.relative_to(committed))
-        target.parent.mkdir(exist_ok=True)
-        _move(path, target)
-    for leftover in (committed, Path(folder, UNCOMMITTED)):
-        shutil.rmtree(leftover, ignore_errors=True)
-
-
-def _move(source: Path, target: Path) -> None:
-    for _ in range(_ATTEMPTS):
-        with suppress(PermissionError):  # on Windows, for as long as a reader has the file open
-            return os.replace(source, target)
-        time.sleep(0.05)
-    os.replace(source, target)

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from termnmt import Glossary
 from termnmt.terms import alignment
+from termnmt.text import numbering
+from termnmt.text.corpus_words import CorpusWords
 from termnmt.text.languages import Langs
 from termnmt.text.words import word_splitter
 from termnmt.training.links import term_links, usual_renderings
@@ -43,7 +45,7 @@ PARTS = [
 def test_all_lines_at_once_have_the_words_of_each_line(language, lines):
     spans = [word_splitter(language).spans(line) for line in lines]
     texts = [line[start:end].lower() for line, found in zip(lines, spans) for start, end in found]
-    words = alignment._Words.of(lines, language)
+    words = CorpusWords.of(lines, language)
     assert words.lengths.tolist() == list(map(len, spans))
     assert words.spans.tolist() == [list(span) for found in spans for span in found]
     ids = words.ids.tolist()
@@ -52,10 +54,10 @@ def test_all_lines_at_once_have_the_words_of_each_line(language, lines):
 
 @pytest.mark.parametrize("scale", [1, 2**56], ids=["packed", "too wide to pack"])
 def test_keys_are_numbered_by_rank(monkeypatch, scale):
-    monkeypatch.setattr(alignment, "_SLICE", 7)
+    monkeypatch.setattr(numbering, "_SLICE", 7)
     keys = np.random.default_rng(0).integers(0, 60, 200) * scale
     distinct = sorted(set(keys.tolist()))
-    assert alignment._number_keys(keys.copy()).tolist() == list(map(distinct.index, keys.tolist()))
+    assert numbering.number_keys(keys.copy()).tolist() == list(map(distinct.index, keys.tolist()))
 
 
 def word_for_word(size):

@@ -1,7 +1,6 @@
 """Loss and dev BLEU over time, from the logs in model folders."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,8 @@ import msgspec
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.plots.canvas import check_picture, drawing
-from termnmt.text.files import read_bytes
+from termnmt.text.files import path_list
+from termnmt.transaction import read_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +26,7 @@ class _Record(msgspec.Struct):
 
 def plot_training(models: StrPath | Sequence[StrPath], output: StrPath) -> "Figure":
     """One line for each model folder. A model may still be training."""
-    folders = [Path(models)] if isinstance(models, str | PathLike) else list(map(Path, models))
+    folders = list(map(Path, path_list(models)))
     if not folders:
         raise TermnmtError("name at least one model folder")
     check_picture(output, [folder / _LOG for folder in folders])
@@ -55,10 +55,10 @@ def plot_training(models: StrPath | Sequence[StrPath], output: StrPath) -> "Figu
 
 def _read_log(folder: Path) -> list[_Record]:
     path = folder / _LOG
-    if not path.is_file():
+    if (log := read_files(folder, [_LOG]).get(_LOG)) is None:
         raise TermnmtError(f"holds no {_LOG}; name a folder that `termnmt train` wrote", folder)
     records = []
-    for number, line in enumerate(read_bytes(path).splitlines(keepends=True), 1):
+    for number, line in enumerate(log.splitlines(keepends=True), 1):
         try:
             records.append(msgspec.json.decode(line, type=_Record))
         except msgspec.DecodeError as error:

@@ -9,7 +9,7 @@ import tempfile
 import uuid
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +17,7 @@ from typing import IO, Any
 from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.text.encodings import decode_blocks, detect_encoding
+from termnmt.wording import counted
 
 _GZIP = b"\x1f\x8b"
 _CRLF = re.compile(r"(?<!\r)\r+\n")
@@ -161,11 +162,16 @@ def read_parallel(*paths: StrPath, encoding: str | None = None) -> list[list[str
     for path, lines in zip(paths, files):
         if len(lines) != len(files[0]):
             raise TermnmtError(
-                f"has {len(lines):,} lines but {paths[0]} has {len(files[0]):,}; "
+                f"has {counted(len(lines), 'line')} but {paths[0]} has {len(files[0]):,}; "
                 "the files must correspond line by line",
                 path,
             )
     return files
+
+
+def path_list(paths: StrPath | Sequence[StrPath]) -> list[StrPath]:
+    """For an argument that takes one path or several."""
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:

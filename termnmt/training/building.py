@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import torch
 
 from termnmt.config import DecodingDefaults, Strategy, TrainConfig
@@ -17,7 +16,7 @@ from termnmt.text.pieces import Tokenizer
 from termnmt.text.subwords import Subwords
 from termnmt.text.units import Units
 from termnmt.text.vocabulary import Vocabulary
-from termnmt.training.validation import length_ratio, piece_counts
+from termnmt.training.validation import length_ratio, longest_source, piece_counts
 
 _FEW_PAIRS = 5000  # with no more than these, even a word seen once gets a place
 
@@ -33,7 +32,7 @@ def new_model(
         source, target = pool.map(_tokenizer, sides, langs, terms, [config] * 2)
     vocabulary = Vocabulary(source, target, langs)
     lengths = piece_counts(pairs[:: len(pairs) // 20_000 + 1], vocabulary)
-    longest = max(24, int(np.quantile(lengths[:, 0], 0.995, method="higher")))
+    longest = longest_source(lengths)
     decoding = DecodingDefaults(
         length_ratio(lengths), length_reward=2.0, clause_pieces=longest, segment_pieces=longest
     )

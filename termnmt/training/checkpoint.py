@@ -9,8 +9,9 @@ import safetensors.torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.store import MODEL_FILES, Weights, encode_tensors, read_files, write_files
+from termnmt.store import MODEL_FILES, Weights, encode_tensors
 from termnmt.training.inputs import Inputs
+from termnmt.transaction import holds_file, read_files, write_files
 
 _SUBFOLDER = "resume"
 _STATE, _TENSORS = f"{_SUBFOLDER}/state.json", f"{_SUBFOLDER}/state.safetensors"
@@ -79,7 +80,7 @@ class Checkpoint:
 
 
 def holds_run(folder: StrPath) -> bool:
-    return bool(read_files(folder, [_STATE]))
+    return holds_file(folder, _STATE)
 
 
 def flattened(groups: Mapping[str, Weights]) -> Weights:

@@ -8,8 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.store import UNCOMMITTED, holds_model, settle
+from termnmt.store import holds_model
 from termnmt.training.checkpoint import holds_run
+from termnmt.transaction import UNCOMMITTED, settle
 
 _LOCK = ".termnmt-lock"
 
@@ -48,10 +49,13 @@ def _is_unused(folder: Path) -> bool:
 
 
 def _remove_if_unused(folder: Path) -> None:
-    with suppress(OSError), FileLock(folder / _LOCK, timeout=0):
-        if _is_unused(folder):
-            (folder / _LOCK).unlink()
-            folder.rmdir()
+    with suppress(OSError):
+        with FileLock(folder / _LOCK, timeout=0):
+            if not _is_unused(folder):
+                return
+            with suppress(PermissionError):  # on Windows it goes only when it is released
+                (folder / _LOCK).unlink()
+        folder.rmdir()
 
 
 def _check_contents(folder: Path, overwrite: bool, resume: bool) -> None:

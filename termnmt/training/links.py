@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from termnmt.store import Lexicon
-from termnmt.terms.alignment import align, number_texts
+from termnmt.terms.alignment import align
 from termnmt.terms.glossary import Glossary
 from termnmt.terms.protected import unbreakable, with_numbers
 from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import locate
 from termnmt.text.languages import Langs
+from termnmt.text.numbering import number_texts
 from termnmt.training.marking import Link, source_phrases
 
 _USUAL_COUNT, _USUAL_SHARE = 3, 0.2
