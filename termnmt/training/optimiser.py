@@ -9,6 +9,7 @@ from functools import reduce
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from termnmt.config import TrainConfig
 from termnmt.models.network import Network
@@ -86,28 +87,40 @@ class _Muon(_Part):
 
 
 class _Adam(_Part):
+    """By torch's function, since its optimiser classes take most of a second to import the compiler."""
+
     def __init__(self, parameters: list[nn.Parameter], config: TrainConfig) -> None:
         super().__init__(parameters, config)
-        self._adam = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0, fused=True)
-        for parameter in parameters:  # AdamW would wait for its first step, leaving nothing to restore into
-            self._adam.state[parameter] = {
-                "step": torch.zeros((), device=parameter.device),
-                "exp_avg": torch.zeros_like(parameter),
-                "exp_avg_sq": torch.zeros_like(parameter),
-            }
+        self._state = {
+            "step": [torch.zeros((), device=parameter.device) for parameter in parameters],
+            "exp_avg": [torch.zeros_like(parameter) for parameter in parameters],
+            "exp_avg_sq": [torch.zeros_like(parameter) for parameter in parameters],
+        }
 
+    @torch.no_grad()
     def update(self, clip: Tensor, factor: float) -> None:
-        for parameter, gradient in zip(self.parameters, self.gradients):
-            parameter.grad = gradient * clip
-        self._adam.param_groups[0]["lr"] = self.config.embedding_rate * factor
-        self._adam.step()
-        self._adam.zero_grad()
+        adamw(
+            list(self.parameters),
+            [gradient * clip for gradient in self.gradients],
+            exp_avgs=self._state["exp_avg"],
+            exp_avg_sqs=self._state["exp_avg_sq"],
+            max_exp_avg_sqs=[],
+            state_steps=self._state["step"],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.98,
+            lr=self.config.embedding_rate * factor,
+            weight_decay=0,
+            eps=1e-8,
+            maximize=False,
+        )
 
     def state(self) -> Weights:
         return {
             f"{place}.{name}": tensor
-            for place, parameter in enumerate(self.parameters)
-            for name, tensor in self._adam.state[parameter].items()
+            for name, tensors in self._state.items()
+            for place, tensor in enumerate(tensors)
         }
 
 

@@ -4,6 +4,7 @@ import logging
 import math
 import random
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import msgspec
@@ -23,6 +24,7 @@ from termnmt.training.inputs import Inputs, Texts
 from termnmt.training.links import number_links, term_links, usual_renderings
 from termnmt.training.marking import Link
 from termnmt.training.team import Team
+from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -65,17 +67,20 @@ def new_run(
 
     pairs = _cleaned(corpus, config)
     config = sizing.complete(config, pairs, team.device, team.size)
-    if start:
-        model = fine_tuning.adapted(start, pairs, config, demonstration)
-    else:
-        model = new_model(pairs, corpus.langs, config, texts.glossary, demonstration)
     state = RunState(
         config=config,
         inputs=msgspec.structs.replace(inputs.absolute(), langs=str(corpus.langs)),
         digests=texts.digests(),
         most_pairs=math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND) if config.minutes else len(pairs),
     )
-    lessons = _lessons(pairs, texts, state)
+    with ThreadPoolExecutor(1) as pool:  # the tokenizers train while the words are aligned
+        building = (
+            pool.submit(fine_tuning.adapted, start, pairs, config, demonstration)
+            if start
+            else pool.submit(new_model, pairs, corpus.langs, config, texts.glossary, demonstration)
+        )
+        lessons = _lessons(pairs, texts, state)
+    model = building.result()
     renderings = usual_renderings(lessons.sources, lessons.targets, lessons.links)
     model.lexicon = fine_tuning.merged_lexicon(model.lexicon, renderings)
     return Checkpoint(state, model.files()), lessons
@@ -108,7 +113,7 @@ def resumed_run(
 def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
     pairs, dropped = clean(corpus.pairs, corpus.langs, config)
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common()) or "none"
-    logger.info(f"Read {len(corpus.pairs):,} {corpus.langs} pairs; dropped {reasons}.")
+    logger.info(f"Read {counted(len(corpus.pairs), f'{corpus.langs} pair')}; dropped {reasons}.")
     if not pairs:
         raise TermnmtError(f"no pair is left to train on (dropped {reasons})")
     return pairs
@@ -119,7 +124,7 @@ def _lessons(pairs: list[Pair], texts: Texts, state: RunState) -> Lessons:
     sources, targets = zip(*pairs)
     langs = texts.corpus.langs
     links = term_links(sources, targets, langs, texts.glossary)
-    logger.info(f"Aligned {len(links):,} words and phrases to practise terms on.")
+    logger.info(f"Aligned {counted(len(links), 'word or phrase', 'words and phrases')} to practise terms on.")
     return Lessons(sources, targets, links, number_links(sources, targets, langs), dev, calibration)
 
 
@@ -134,7 +139,7 @@ def _split(pairs: list[Pair], dev: list[Pair], state: RunState) -> tuple[list[Pa
         dev = rng.sample(dev, min(len(dev), max(size, 100)))
     elif size:
         pairs, dev = hold_out(pairs, size, rng)
-        logger.info(f"Held out {len(dev):,} pairs as a dev set.")
+        logger.info(f"Held out {counted(len(dev), 'pair')} as a dev set.")
     else:
         logger.info("Too few pairs to hold out a dev set: BLEU is measured on the training pairs.")
     pairs, calibration = hold_out(pairs, size, rng, like=dev)
