@@ -6,6 +6,7 @@ import torch
 
 from termnmt import TermnmtError, TrainConfig, Translator, train
 from termnmt.store import SavedModel
+from termnmt.training.checkpoint import Checkpoint
 from tiny_runs import write_pairs
 
 FROZEN = Path(__file__).parent / "format_1" / "transformer"
@@ -62,3 +63,12 @@ def test_pairs_in_other_languages_are_refused(tmp_path):
     (tmp_path / "a.de").write_text("Das ist die Katze.\n")
     with pytest.raises(TermnmtError, match="de in place of zh"):
         train((tmp_path / "a.en", tmp_path / "a.de"), tmp_path / "tuned", start_from=FROZEN)
+
+
+def test_a_file_may_ask_for_the_default_of_training_from_scratch(tmp_path, run):
+    rate = TrainConfig().embedding_rate
+    (tmp_path / "rate.toml").write_text(f"embedding_rate = {rate}\n")
+    options = ("--from", FROZEN, "--config", tmp_path / "rate.toml", "--steps", 1)
+    run("train", write_pairs(tmp_path), "--model", tmp_path / "tuned", *options)
+    config = Checkpoint.load(tmp_path / "tuned").state.config
+    assert (config.embedding_rate, config.weight_decay) == (rate, 0)

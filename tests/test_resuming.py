@@ -197,3 +197,8 @@ def test_running_out_of_memory_saves_and_smaller_batches_may_resume(folder, befo
         train(model=folder, resume=True, steps=50)
     assert standing(folder)["step"] == 3 and Translator.load(folder)
     assert train(model=folder, resume=True, steps=5, batch_tokens=48).steps == 5
+
+
+def test_a_finished_run_is_not_said_to_be_saved_again(run, folder):
+    assert "The run finished" in run("train", "--model", folder, "--resume").stderr.splitlines()[-1]
+    assert "Saved the" in run("train", "--model", folder, "--resume", "--steps", 3).stderr

@@ -12,6 +12,7 @@ from termnmt.text.languages import Langs
 from termnmt.text.parallel import read_corpus
 from termnmt.text.punctuation import Punctuation
 from termnmt.training.corpus import clean, hold_out
+from termnmt.training.settings import given_settings
 from termnmt.training.subtitles import without_one_sided_directions
 
 EN_ZH = Langs("en", "zh")
@@ -170,12 +171,12 @@ def test_only_a_spreadsheets_quotation_marks_are_removed(tmp_path, text, sources
 def test_settings_are_typed(tmp_path):
     path = tmp_path / "settings.toml"
     path.write_text('dropout = 0.2\n[model]\nkind = "recurrent"\ncell = "lstm"\nencoder_layers = 3\n')
-    config = TrainConfig.load(path)
+    config = TrainConfig().updated(**given_settings(path, {}))
     assert (config.dropout, config.model.cell, config.model.encoder_layers) == (0.2, "lstm", 3)
     for text, message in [("dropuot = 0.2", "dropuot"), ("dropout = 2", "dropout"), ("\na = ?\n", "line 2")]:
         path.write_text(text)
         with pytest.raises(TermnmtError, match=f"settings.toml: .*{message}"):
-            TrainConfig.load(path)
+            given_settings(path, {})
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,23 @@
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from termnmt_cli import options
 from termnmt_cli.console import say, training_bar
 from termnmt_cli.options import PATH
-
-if TYPE_CHECKING:
-    from termnmt.training.stopping import Stop
+from termnmt_cli.signals import stop_on_signals
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+def _complete_preset(ctx: click.Context, param: click.Parameter, start: str) -> list[CompletionItem]:
+    from termnmt.presets import PRESETS
+
+    return [CompletionItem(name, help=PRESETS[name].summary) for name in PRESETS if name.startswith(start)]
 
 
 @click.command()
@@ -29,7 +31,11 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option("--overwrite", is_flag=True, help="Replace a model that is already there.")
 @click.option("--resume", is_flag=True, help="Continue the run saved there, or extend it to a larger budget.")
 @click.option(
-    "--from", "start_from", metavar="MODEL", help="Fine-tune this model folder or pretrained model."
+    "--from",
+    "start_from",
+    type=click.Path(readable=False),
+    metavar="MODEL",
+    help="Fine-tune this model folder or pretrained model.",
 )
 @click.option("--minutes", type=_POSITIVE, metavar="N", help="For the whole command. By default 1 to 15.")
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="End after this many passes over the data.")
@@ -44,8 +50,13 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option(
     "--clean-subtitles/--keep-subtitles", default=None, help="Drop a one-sided (Applause), as by default."
 )
-@click.option("--preset", metavar="NAME", help="One of `termnmt presets`. By default it is chosen.")
-@click.option("--config", "config_file", type=PATH, metavar="F", help="A TOML file of settings.")
+@click.option(
+    "--preset",
+    metavar="NAME",
+    shell_complete=_complete_preset,
+    help="One of `termnmt presets`. By default it is chosen.",
+)
+@click.option("--config", type=PATH, metavar="F", help="A TOML file of settings.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="Of all random choices.")
 @options.langs
 @options.device
@@ -57,7 +68,6 @@ def train(
     dev_src: Path | None,
     dev_tgt: Path | None,
     term_files: tuple[Path, ...],
-    config_file: Path | None,
     **settings: Any,
 ) -> None:
     """Train a model.
@@ -75,42 +85,17 @@ def train(
     import termnmt
     from termnmt.training.team import is_leader
 
-    with _stop_on_signals() as stop, training_bar() if is_leader() else nullcontext() as show:
+    with stop_on_signals() as stop, training_bar() if is_leader() else nullcontext() as show:
         result = termnmt.train(
             (src, tgt) if src and tgt else data,
             dev=(dev_src, dev_tgt) if dev_src and dev_tgt else None,
             terms=term_files,
-            config=termnmt.TrainConfig.load(config_file) if config_file else None,
             on_progress=show,
             stop=stop,
             started=started,
             **settings,
         )
-    if is_leader():
+    if is_leader() and not result.already_finished:
         caveat = " It is only a demonstration." if result.demonstration else ""
         seconds = time.monotonic() - started
         say(f"Saved the {result.langs} model to {result.folder} after {seconds:.0f} s.{caveat}")
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator["Stop"]:
-    """Ctrl-C and SIGTERM let the run end its step and save. A second Ctrl-C does not wait."""
-    from termnmt.training.stopping import Stop
-
-    stop = Stop()
-
-    def handle(number: int, frame: object) -> None:
-        insists = stop.requested and number == signal.SIGINT
-        stop.requested = True
-        if insists or not stop.heeded:
-            raise KeyboardInterrupt
-
-    may_handle = threading.current_thread() is threading.main_thread()
-    earlier = {
-        number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if may_handle
-    }
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

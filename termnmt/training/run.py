@@ -15,6 +15,7 @@ from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.store import SavedModel
 from termnmt.terms.glossary import Glossary
+from termnmt.text.files import path_list
 from termnmt.text.languages import Langs
 from termnmt.text.parallel import Data
 from termnmt.text.pieces import BYTE_PIECES
@@ -23,6 +24,7 @@ from termnmt.training.folder import claimed
 from termnmt.training.inputs import Inputs, as_paths
 from termnmt.training.memory import is_out_of_memory
 from termnmt.training.preparation import Lessons, new_run, resumed_run
+from termnmt.training.settings import given_settings
 from termnmt.training.sizing import choose_dtype
 from termnmt.training.stopping import Stop
 from termnmt.training.team import Team, joined_team
@@ -40,6 +42,7 @@ class TrainResult:
     steps: int
     epochs: float
     tokens_per_second: float
+    already_finished: bool  # it was resumed with nothing left to do, and nothing was saved
 
 
 def train(
@@ -49,7 +52,7 @@ def train(
     dev: Data | None = None,
     terms: Glossary | StrPath | Sequence[StrPath] = (),
     langs: str | Langs | None = None,
-    config: TrainConfig | None = None,
+    config: TrainConfig | StrPath | None = None,
     start_from: StrPath | None = None,
     device: str = "auto",
     encoding: str | None = None,
@@ -62,16 +65,14 @@ def train(
 ) -> TrainResult:
     """Train on a file of pairs, a (source, target) tuple of files, or a contest folder.
 
-    `settings` such as `minutes=5` override `config`. The minutes count from `started`,
-    a `time.monotonic()` reading, or else from now. `start_from` names a model to fine-tune.
+    `settings` such as `minutes=5` override `config`, which may be a TOML file. The minutes count from
+    `started`, a `time.monotonic()` reading, or else from now. `start_from` names a model to fine-tune.
     With `resume`, whatever is not given comes from the run saved in `model`.
     """
     started = started or time.monotonic()
-    given = _given_settings(config, settings)
+    given = given_settings(config, settings)
     glossary = terms if isinstance(terms, Glossary) else None
-    term_files = (
-        () if isinstance(terms, Glossary) else [terms] if isinstance(terms, str | os.PathLike) else terms
-    )
+    term_files = [] if isinstance(terms, Glossary) else path_list(terms)
     inputs = Inputs(
         as_paths(data),
         as_paths(dev),
@@ -116,17 +117,8 @@ def train(
         standing.step,
         standing.epoch,
         standing.tokens_per_second,
+        already_finished=lessons is None,
     )
-
-
-def _given_settings(config: TrainConfig | None, settings: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user chose, checked: each of `settings`, and what `config` changes."""
-    defaults = TrainConfig().as_dict()
-    return {
-        name: value
-        for name, value in (config or TrainConfig()).updated(**settings).as_dict().items()
-        if value != defaults[name] or settings.get(name) is not None
-    }
 
 
 def _description(saved: SavedModel, config: TrainConfig, team: Team) -> str:

@@ -12,9 +12,12 @@ import msgspec
 import termnmt
 from termnmt.config import TranslateOptions
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.opening import is_pretrained
+from termnmt.store import fingerprint
 from termnmt.text.files import read_bytes, read_text, write_lines
 
 _LIBRARIES = ("torch", "sentencepiece", "sentencex", "simplemma", "sacrebleu")
+_PRETRAINED_SUFFIXES = (".json", ".spm", ".model", ".safetensors", ".bin")  # settings, tokenizer, weights
 
 
 class Record(msgspec.Struct, kw_only=True):
@@ -47,6 +50,26 @@ def record_path(submission: StrPath) -> Path:
 
 def digests(paths: Iterable[StrPath]) -> dict[str, str]:
     return {str(path): hashlib.sha256(read_bytes(path)).hexdigest() for path in paths}
+
+
+def model_digests(models: Iterable[StrPath]) -> dict[str, str]:
+    """Of models that have been opened, so that those from the Hub are in its cache."""
+    return {
+        str(model): _pretrained_fingerprint(Path(model)) if is_pretrained(model) else fingerprint(model)
+        for model in models
+    }
+
+
+def _pretrained_fingerprint(model: Path) -> str:
+    from termnmt.pretrained.hub import cached
+
+    folder = model if model.is_dir() else cached(model.as_posix())
+    assert folder
+    whole = hashlib.sha256()
+    for name in sorted(path.name for path in folder.iterdir() if path.suffix in _PRETRAINED_SUFFIXES):
+        with (folder / name).open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()
 
 
 def _versions() -> dict[str, str]:

@@ -1,7 +1,6 @@
 """From a contest folder and a model to the file to hand in."""
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,20 +11,21 @@ from termnmt.errors import StrPath, TermnmtError
 from termnmt.evaluation.metrics import bleu_metric, evaluate
 from termnmt.evaluation.scores import Scores
 from termnmt.evaluation.submission import read_source, submission_problems, write_submission
+from termnmt.model_info import ModelInfo
 from termnmt.results import Tally, Translation
-from termnmt.store import ModelInfo, fingerprint
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.glossary import Glossary, match_own_terms
 from termnmt.terms.protected import unbreakable
 from termnmt.terms.verify import occurrences
 from termnmt.text.contest import ContestFolder
-from termnmt.text.files import check_output
+from termnmt.text.files import check_output, path_list
 from termnmt.text.languages import Langs
 from termnmt.text.parallel import Pair, read_corpus, read_pairs
 from termnmt.text.punctuation import Punctuation
 from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
-from termnmt.workflows.record import Record, digests, record_path
+from termnmt.wording import counted
+from termnmt.workflows.record import Record, digests, model_digests, record_path
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def submit(
     model: StrPath | Sequence[StrPath] = "model",
     output: StrPath = "submit.txt",
     *,
-    terms: Sequence[StrPath] = (),
+    terms: StrPath | Sequence[StrPath] = (),
     terms_key: str | None = None,
     clean: bool = True,
     repeat: StrPath | None = None,
@@ -61,7 +61,7 @@ def submit(
     `terms` replace the folder's dictionary. `repeat` is an earlier submission's record, whose
     settings are then used as they are.
     """
-    models = [model] if isinstance(model, str | os.PathLike) else list(model)
+    models = path_list(model)
     folder = ContestFolder.of_test(data)
     translator = Translator.load(*models, langs=langs or folder.langs, device=device)
     langs = translator.langs
@@ -72,10 +72,10 @@ def submit(
             models[0],
         )
     test = folder.test_file(langs.source)
-    dictionaries = [*(terms or filter(None, [folder.dictionary(langs)]))]
+    dictionaries = path_list(terms or folder.dictionary(langs) or ())
     inputs = [test, *filter(None, [folder.pairs]), *folder.sides.values(), *dictionaries]
     for path in (output, record_path(output)):
-        check_output(path, [*inputs, *(file for model in models for file in Path(model).iterdir())])
+        check_output(path, [*inputs, *(file for model in models for file in Path(model).glob("*"))])
     earlier = Record.load(repeat) if repeat else None
     clean = earlier.clean if earlier else clean
     source = read_source(test, langs, encoding, terms_key)
@@ -117,7 +117,7 @@ def submit(
     record = Record(
         options=options,
         clean=clean,
-        models={str(model): fingerprint(model) for model in models},
+        models=model_digests(models),
         inputs=digests(inputs),
         scores={
             name: {"lines": len(held_out)} | {k: v for k, v in found.as_dict().items() if v}
@@ -138,7 +138,7 @@ def _dictionary(
 ) -> Glossary:
     glossary = Glossary.load(*paths, langs=translator.langs, encoding=encoding)
     if paths:
-        logger.info(f"Loaded {len(glossary):,} entries from {', '.join(map(str, paths))}.")
+        logger.info(f"Loaded {counted(len(glossary), 'entry', 'entries')} from {', '.join(map(str, paths))}.")
     if not (clean and glossary and folder.has_training_data):
         return glossary
     cleaned = clean_glossary(
