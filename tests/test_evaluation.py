@@ -130,7 +130,7 @@ def test_exact_match_uses_a_place_once_and_then_lemmas():
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ((["a"], ["a", "b"]), "1 lines of output but 2 references"),
+        ((["a"], ["a", "b"]), "1 line of output but 2 references"),
         (([], []), "no lines"),
         (("ab", "ab"), "not one string"),
         ((["a"], ["a"], None, TERMS), "needs the source"),

@@ -91,7 +91,7 @@ def test_each_line_gets_only_its_own_terms():
         (iter(["cat"]), None, "list of lines"),
         (["cat", None], None, "line 2 is NoneType"),
         (["cat"], "dict.tsv", "Glossary.load"),
-        (["cat"], [{}, {}], "1 lines but 2 sets"),
+        (["cat"], [{}, {}], "1 line but 2 sets"),
         (["cat"], [["cat"]], "terms must be"),
         (["cat"], ["cat"], "terms must be"),
     ],

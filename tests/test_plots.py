@@ -120,6 +120,8 @@ from termnmt_cli.main import main
 main(["data", "stats", "pairs", "--langs", "en-de"], standalone_mode=False)
 main(["data", "stats", "pairs", "-o", "s.png"])
 """
-    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert "1 en-de training pairs" in result.stdout
-    assert result.returncode == 1 and result.stderr.endswith('pip install ".[plot]"\n')
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8"
+    )
+    assert "1 en-de training pair:" in result.stdout
+    assert result.returncode == 1 and result.stderr.endswith('pip install "termnmt[plot]"\n')

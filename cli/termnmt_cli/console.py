@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from termnmt.errors import TermnmtError
+from termnmt.wording import counted
 
 if TYPE_CHECKING:
     from termnmt.training.trainer import Progress
@@ -44,7 +45,8 @@ def report_matches(summary: str | None, near_misses: int) -> None:
     else:
         warn("no glossary term was matched in the input.")
     if near_misses:
-        say(f"Near misses: {near_misses:,} differ from an entry only in case; --ignore-case matches them.")
+        misses = counted(near_misses, "near miss", "near misses")
+        say(f"{misses}, where only the case differs from an entry's; --ignore-case matches those.")
 
 
 class LogHandler(logging.Handler):
@@ -52,13 +54,19 @@ class LogHandler(logging.Handler):
         (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
 
 
+def progress_bar(items: Iterable[Any] | None = None, *, shown: bool = True, **style: Any) -> Any:
+    """A tqdm bar that is drawn only on a terminal, and not with --quiet."""
+    from tqdm import tqdm
+
+    return tqdm(items, disable=not shown or is_quiet() or not sys.stderr.isatty(), leave=False, **style)
+
+
 @contextmanager
 def training_bar() -> Iterator[Callable[["Progress"], None]]:
-    """A progress bar, shown on a terminal only."""
     from tqdm import tqdm
 
     layout = "{percentage:3.0f}%|{bar:25}| {desc}"
-    with tqdm(total=1, bar_format=layout, disable=is_quiet() or None, leave=False) as bar:
+    with progress_bar(total=1, bar_format=layout) as bar:
 
         def show(progress: "Progress") -> None:
             bar.n = progress.share

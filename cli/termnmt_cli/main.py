@@ -1,6 +1,7 @@
 """The entry point. Commands import the library only when they run, so that help is quick."""
 
 import errno
+import inspect
 import io
 import logging
 import sys
@@ -22,12 +23,16 @@ from termnmt_cli.terms import terms
 from termnmt_cli.train import train
 from termnmt_cli.translate import translate
 
+_logger = logging.getLogger("termnmt")
+
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        _logger.handlers = [LogHandler()]
+        _logger.setLevel(logging.INFO)
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -46,7 +51,31 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="termnmt")
 def main() -> None:
-    """Machine translation that obeys a glossary. Start with `termnmt demo`."""
-    logger = logging.getLogger("termnmt")
-    logger.handlers = [LogHandler()]
-    logger.setLevel(logging.INFO)
+    """Machine translation that obeys a glossary.
+
+    Example: termnmt demo
+    """
+
+
+def _be_quiet(ctx: click.Context, param: click.Parameter, quiet: bool) -> None:
+    if quiet:
+        _logger.setLevel(logging.WARNING)
+
+
+def _add_common_parts(command: click.Command) -> None:
+    """Accept --quiet at every level, and keep each example on one line, fit for pasting."""
+    click.option(
+        "-q",
+        "--quiet",
+        is_flag=True,
+        expose_value=False,
+        callback=_be_quiet,
+        help="Print only results, warnings and errors.",
+    )(command)
+    command.help = inspect.cleandoc(command.help or "").replace("Example:", "\b\nExample:")
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            _add_common_parts(subcommand)
+
+
+_add_common_parts(main)

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from termnmt.errors import TermnmtError
+from termnmt.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import report_matches, say, warn
 from termnmt_cli.options import PATH
@@ -62,7 +63,7 @@ def submit(
     verdict = "" if result.problems else ", which is valid"
     say(f"Wrote {result.path}{verdict}; {result.path}.json says how it was made.")
     if result.dev:
-        click.echo(f"On {result.dev_lines:,} dev lines that were not tuned on:\n{result.dev}")
+        click.echo(f"On {counted(result.dev_lines, 'dev line')} not used for tuning:\n{result.dev}")
     if result.dev_without_terms:
         click.echo(f"Without the dictionary: BLEU {result.dev_without_terms.bleu:.2f}")
 

@@ -12,6 +12,7 @@ from termnmt.errors import StrPath, TermnmtError
 from termnmt.text.files import read_bytes, replacing
 from termnmt.text.languages import Langs, base_language
 from termnmt.text.parallel import Data, Pair, read_corpus
+from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -82,8 +83,8 @@ def split_pairs(
             room[part] -= size
     if len(held) == len(groups):
         raise TermnmtError(
-            f"{len(pairs):,} pairs leave nothing to train on beside {wanted['dev']:,} for dev "
-            f"and {wanted['test']:,} for test; lower --dev and --test"
+            f"taking {wanted['dev']:,} for dev and {wanted['test']:,} for test from "
+            f"{counted(len(pairs), 'pair')} leaves nothing to train on; lower --dev and --test"
         )
     for part in filter(room.get, room):
         logger.warning(f"{part} is {room[part]:,} short, since pairs with the same source stay together.")

@@ -12,6 +12,7 @@ from termnmt.text.files import read_lines
 from termnmt.text.languages import Langs
 from termnmt.text.parallel import Data, read_corpus
 from termnmt.text.words import tidy, word_splitter
+from termnmt.wording import counted
 
 _VOCABULARY_SIZES = (100, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 
@@ -78,7 +79,7 @@ class CorpusStats:
         )
         coverage = self.coverage.rename(columns="{:,}".format).to_string(float_format="{:.1%}".format)
         text = (
-            f"{self.pairs:,} {self.langs} training pairs: {self.duplicates:,} repeated, "
+            f"{counted(self.pairs, f'{self.langs} training pair')}: {self.duplicates:,} repeated, "
             f"{self.incomplete:,} with an empty side\n\n{counts_text}\n\n"
             f"Running words covered by a vocabulary of the commonest training words\n{coverage}"
         )

@@ -11,6 +11,7 @@ from termnmt.evaluation import wmt21, wmt25
 from termnmt.evaluation.reference_set import ReferenceSet
 from termnmt.evaluation.text_files import TextFile
 from termnmt.text.languages import Langs, base_language, language_of_file, language_of_text
+from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ def load(
         found = file.lines(pair.source if is_source else pair.target, is_source=is_source, like=first)
         if len(found) != expected:
             raise TermnmtError(
-                f"has {len(found):,} lines but {first.path} has {expected:,}; "
+                f"has {counted(len(found), 'line')} but {first.path} has {expected:,}; "
                 "the files must correspond line by line",
                 file.path,
             )

@@ -20,6 +20,7 @@ from termnmt.evaluation.standard import bleu_metric
 from termnmt.evaluation.term_checks import CheckedLine, consistency
 from termnmt.terms.glossary import Glossary, Terms
 from termnmt.text.languages import Langs, uses_spaces
+from termnmt.wording import counted
 
 __all__ = ["Evaluation", "Scores", "bleu_by_length", "bleu_metric", "compare", "evaluate"]
 
@@ -76,7 +77,10 @@ class Evaluation:
             if isinstance(lines, str):
                 raise TermnmtError(f"pass the {name} as a list of lines, not one string")
             if lines is not None and len(lines) != len(outputs):
-                raise TermnmtError(f"there are {len(outputs):,} lines of output but {len(lines):,} {name}")
+                raise TermnmtError(
+                    f"got {counted(len(outputs), 'line')} of output "
+                    f"but {counted(len(lines), name[:-1], name)}"
+                )
         if not outputs:
             raise TermnmtError("there are no lines to score")
         if unknown := set(extra).difference(EXTRA_METRICS):

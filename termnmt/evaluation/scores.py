@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from termnmt.evaluation.significance import Confidence
+from termnmt.wording import counted
 
 # The figures that systems are compared by: their labels and formats, in the order shown.
 FIGURES = {
@@ -94,10 +95,10 @@ class Scores:
         }
         if self.terms:
             notes["term_accuracy"] = (
-                f"of {self.terms:,} terms (the reference: {self.reference_term_accuracy:.1%})"
+                f"of {counted(self.terms, 'term')} (the reference: {self.reference_term_accuracy:.1%})"
             )
         if self.exact_hits is not None:
-            notes["exact_match"] = f"({self.exact_hits:,} hits)"
+            notes["exact_match"] = f"({counted(self.exact_hits or 0, 'hit')})"
             notes["exact_match_with_lemmas"] = f"({self.lemma_hits:,} more)"
         return notes
 
@@ -109,7 +110,8 @@ class Scores:
             if getattr(self, name) is not None and (name != "forbidden" or self.forbidden)
         ]
         lines += [
-            f"BLEU {b.bleu:.2f} on {b.lines:,} lines of {b.shortest} to {b.longest} source words"
+            f"BLEU {b.bleu:.2f} on {counted(b.lines, 'line')} "
+            f"of {b.shortest} to {counted(b.longest, 'source word')}"
             for b in self.bleu_by_length
         ]
         return "\n".join(lines + [f"Signature, {label}: {text}" for label, text in self.signatures().items()])

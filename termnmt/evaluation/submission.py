@@ -12,6 +12,7 @@ from termnmt.terms.protected import unbreakable
 from termnmt.text.files import read_bytes
 from termnmt.text.languages import Langs, base_language, language_of_text, uses_spaces
 from termnmt.text.words import is_touching_char
+from termnmt.wording import counted
 
 __all__ = ["Source", "check_submission", "read_source", "submission_problems", "write_submission"]
 
@@ -43,7 +44,7 @@ def submission_problems(
     """Without `langs`, the scripts decide."""
     langs = Langs.parse(langs or Langs(language_of_text(sources) or "", language_of_text(outputs) or ""))
     if len(outputs) != len(sources):
-        yield f"it has {len(outputs):,} lines for {len(sources):,} test lines"
+        yield f"it has {counted(len(outputs), 'line')} for {counted(len(sources), 'test line')}"
         return
     is_chinese = base_language(langs.target) == "zh"
     all_segmented = is_chinese and is_segmented("\n".join(outputs))

@@ -8,6 +8,7 @@ from termnmt.evaluation.metrics import Evaluation
 from termnmt.evaluation.scores import FIGURES, Scores
 from termnmt.evaluation.standard import bleu_details
 from termnmt.evaluation.term_checks import by_term
+from termnmt.wording import counted
 
 if TYPE_CHECKING:
     import pandas
@@ -38,7 +39,8 @@ def side_by_side(systems: Mapping[str, Scores]) -> list[list[str]]:
         reference = f"{scores[0].reference_term_accuracy:.1%} of {scores[0].terms:,}"
         rows.append(["Terms in the reference", *[reference] * len(scores)])
     for buckets in zip(*(system.bleu_by_length for system in scores)):
-        label = f"BLEU, {buckets[0].shortest} to {buckets[0].longest} words ({buckets[0].lines:,} lines)"
+        span = f"{buckets[0].shortest} to {counted(buckets[0].longest, 'word')}"
+        label = f"BLEU, {span} ({counted(buckets[0].lines, 'line')})"
         rows.append([label, *(f"{bucket.bleu:.2f}" for bucket in buckets)])
     return rows
 

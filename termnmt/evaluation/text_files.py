@@ -14,6 +14,7 @@ from termnmt.terms.glossary import TermMapping
 from termnmt.text import files
 from termnmt.text.languages import Langs, base_language
 from termnmt.text.words import tidy
+from termnmt.wording import counted
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,10 @@ def write_submission(path: StrPath, outputs: Sequence[str], source: Source, lang
     langs, suffix, file = Langs.parse(langs), Path(path).suffix.lower(), source.file
     files.check_output(path, [file.path])
     if len(outputs) != len(source.lines):
-        raise TermnmtError(f"not written: {len(outputs):,} lines for {len(source.lines):,} test lines", path)
+        raise TermnmtError(
+            f"not written: {counted(len(outputs), 'line')} for {counted(len(source.lines), 'test line')}",
+            path,
+        )
     if suffix in wmt25.SUFFIXES:
         made = [{base_language(langs.source): line} for line in source.lines]
         text = wmt25.render(outputs, list(file.records.values()) if file.records else made, langs.target)

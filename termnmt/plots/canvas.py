@@ -68,7 +68,5 @@ def _load_font() -> None:
         from matplotlib.font_manager import fontManager
         from noto_cjk_sans_otc import FONT_PATH
     except ImportError:
-        raise TermnmtError(
-            'pictures need the extra "plot"; in the termnmt source folder, run: pip install ".[plot]"'
-        ) from None
+        raise TermnmtError('pictures need Matplotlib and a font: pip install "termnmt[plot]"') from None
     fontManager.addfont(str(FONT_PATH))

@@ -12,6 +12,7 @@ from termnmt.terms.evidence import Evidence, gather_evidence
 from termnmt.terms.glossary import Glossary
 from termnmt.text.languages import Langs
 from termnmt.text.parallel import Pair
+from termnmt.wording import counted
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Checked:
 
     def __str__(self) -> str:
         counts = ", ".join(f"{count:,} {name}" for name, count in self.problems.most_common())
-        summary = f"Checked {self.rows:,} rows: {counts or 'no problems'}"
+        summary = f"Checked {counted(self.rows, 'row')}: {counts or 'no problems'}"
         if "seen" not in self.table:
             return summary
         seen = self.table[self.table["seen"] > 0]

@@ -17,6 +17,7 @@ from termnmt.terms.evidence import Evidence, gather_evidence
 from termnmt.terms.glossary import Glossary
 from termnmt.text.languages import Langs
 from termnmt.text.parallel import Pair
+from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +64,9 @@ class Cleaned:
     def __str__(self) -> str:
         counts = self.changes["change"].value_counts()
         return (
-            f"Kept {len(self.glossary):,} of {self.given:,} entries: {counts.get('dropped', 0):,} targets "
-            f"dropped, {counts.get('soft', 0):,} made soft, {counts.get('reordered', 0):,} reordered"
+            f"Kept {len(self.glossary):,} of {counted(self.given, 'entry', 'entries')}: "
+            f"{counted(counts.get('dropped', 0), 'target')} dropped, "
+            f"{counts.get('soft', 0):,} made soft, {counts.get('reordered', 0):,} reordered"
         )
 
 

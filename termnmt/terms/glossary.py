@@ -13,6 +13,7 @@ from termnmt.terms.matcher import Matcher, Matches
 from termnmt.terms.requirement import Requirement
 from termnmt.text.languages import Langs, language_of_text
 from termnmt.text.words import TOKEN
+from termnmt.wording import counted
 
 T = TypeVar("T")
 TermMapping = Mapping[str, Any]
@@ -107,7 +108,7 @@ def match_lines(
     if not isinstance(terms, list | tuple):
         raise TermnmtError("terms must be a Glossary, a dict or a list of dicts; Glossary.load reads a file")
     if len(terms) != len(lines):
-        raise TermnmtError(f"there are {len(lines):,} lines but {len(terms):,} sets of terms")
+        raise TermnmtError(f"got {counted(len(lines), 'line')} but {counted(len(terms), 'set')} of terms")
     return map(numbered(lambda line, own: match_own_terms(line, own or {}, langs), name), lines, terms)
 
 

@@ -16,6 +16,7 @@ from termnmt.text.files import read_lines, read_parallel
 from termnmt.text.language_tags import choose_tags
 from termnmt.text.languages import Langs, base_language, infer_language, language_of_text
 from termnmt.text.tables import MAX_TITLES, Row, cells_of, csv_rows, guess_delimiter, is_csv
+from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +96,9 @@ def _from_table(lines: list[str], path: StrPath, langs: Langs | None) -> tuple[l
         if header and cells == header[1]:  # files that were joined repeat it
             continue
         if delimiter != "\t" and any(map(str.strip, cells[width:])):
-            problem = f"has {len(cells)} cells, not {width}; put quotes around text with {delimiter!r}"
+            problem = (
+                f"has {counted(len(cells), 'cell')}, not {width}; put quotes around text with {delimiter!r}"
+            )
             raise TermnmtError(problem if is_csv(path) else f"{_EXPECTED}, but it {problem}", path, number)
         if len(cells) <= max(source, target):
             single.append(number)

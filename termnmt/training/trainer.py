@@ -23,6 +23,7 @@ from termnmt.training.selection import Selector
 from termnmt.training.step import Stepper
 from termnmt.training.stopping import Stop
 from termnmt.training.team import Team
+from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -142,7 +143,9 @@ class Trainer:
             saving |= self._selector.validate(scheduled=scheduled)
             standing.round, self._validated = self._budget.round(), time.monotonic()
             if standing.share < 1 and self._is_over():
-                logger.info("Stopped early: dev BLEU has not risen in %d validations.", standing.stale)
+                logger.info(
+                    "Stopped early: dev BLEU has not risen in %s.", counted(standing.stale, "validation")
+                )
         if saving or self._is_over():
             self._save()
         if on_progress:

@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli import options
-from termnmt_cli.console import say
+from termnmt_cli.console import progress_bar, say
 from termnmt_cli.options import PATH
 
 _POSITIVE = click.FloatRange(min=0, max=1e6, min_open=True)
@@ -26,19 +27,20 @@ def get(corpus: str, langs: Any, output: Path | None, mirror: str | None, **limi
 
     Example: termnmt data get tatoeba --langs en-de -o pairs.tsv
     """
-    from tqdm import tqdm
-
     from termnmt.corpora.tatoeba import LICENCE, SITE, get_tatoeba
 
     langs = langs or "en-zh"
     output = output or Path(f"{corpus}-{langs}.tsv")
     mirror = SITE if mirror is None else mirror
     say(LICENCE)
-    with tqdm(desc="Downloading", unit="B", unit_scale=True, disable=None, leave=False) as bar:
+    with progress_bar(desc="Downloading", unit="B", unit_scale=True) as bar:
 
         def show(done: int, total: int | None) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
         count = get_tatoeba(langs, output, mirror=mirror, on_progress=show, **limits)
-    say(f"Wrote {count:,} pairs to {output}. Keep the third column, the attribution, if you pass them on.")
+    say(
+        f"Wrote {counted(count, 'pair')} to {output}. "
+        "Keep the third column, the attribution, if you pass them on."
+    )

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli.console import say
 from termnmt_cli.data.corpus_options import corpus_options, named_corpus
 from termnmt_cli.options import PATH
@@ -27,4 +28,4 @@ def split(data: Path | None, src: Path | None, tgt: Path | None, output: Path, *
     from termnmt.corpora.split import split_corpus
 
     train, dev, test = map(len, split_corpus(corpus, output, **settings))
-    say(f"Wrote {train:,} training, {dev:,} dev and {test:,} test pairs to {output}.")
+    say(f"Wrote {train:,} training, {dev:,} dev and {counted(test, 'test pair')} to {output}.")

@@ -9,5 +9,7 @@ from termnmt_cli.terms.extract import extract
 from termnmt_cli.terms.match import match
 
 terms = click.Group(
-    "terms", [check, clean, convert, extract, match], help="Inspect, clean, extract and convert glossaries."
+    "terms",
+    [check, clean, convert, extract, match],
+    help="Inspect, clean, extract and convert glossaries.\n\nExample: termnmt terms check dict.tsv",
 )

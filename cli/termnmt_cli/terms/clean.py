@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import say
 from termnmt_cli.options import PATH
@@ -40,4 +41,4 @@ def clean(
     cleaned = clean_glossary(options.load_glossary([glossary], langs, encoding, **rules), pairs, langs)
     cleaned.glossary.save(output, langs)
     emit_table(cleaned.changes, changes)
-    say(f"{cleaned}.\nWrote {len(cleaned.glossary):,} entries to {output}.")
+    say(f"{cleaned}.\nWrote {counted(len(cleaned.glossary), 'entry', 'entries')} to {output}.")

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import say
 from termnmt_cli.options import PATH
@@ -24,4 +25,4 @@ def convert(glossary: Path, output: Path, columns: Any, langs: Any, encoding: st
     check_output(output, [glossary])
     loaded = options.load_glossary([glossary], langs, encoding, columns=columns)
     loaded.save(output, langs)
-    say(f"Wrote {len(loaded):,} entries to {output}.")
+    say(f"Wrote {counted(len(loaded), 'entry', 'entries')} to {output}.")

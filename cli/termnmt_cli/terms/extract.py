@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import say, warn
 from termnmt_cli.options import PATH
@@ -35,10 +36,10 @@ def extract(
 
     check_outputs([output], [data])
     pairs, langs, _ = read_corpus(data, langs, encoding)
-    say(f"Aligning {len(pairs):,} {langs} pairs.")
+    say(f"Aligning {counted(len(pairs), f'{langs} pair')}.")
     table = extract_terms(pairs, langs, **limits)
     if table.empty:
         warn("no term was found; give more pairs, or lower --min-count or --min-agreement.")
     else:
-        say(f"Found {len(table):,} terms.")
+        say(f"Found {counted(len(table), 'term')}.")
     emit_table(table.iloc[:top], output)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import input_chunks, report_matches
 from termnmt_cli.options import PATH
@@ -23,13 +24,16 @@ def match(
 
     Example: termnmt terms match dict.tsv manual.txt
     """
+    from termnmt.terms.glossary import numbered
+
     chunks = input_chunks(file, encoding)
     matcher = options.load_glossary([glossary], langs, encoding, **rules).matcher(langs)
+    match_next = numbered(matcher.match, file if file and str(file) != "-" else "standard input")
     number = matched = near_misses = 0
     for chunk in chunks:
         rows = []
         for line in chunk:
-            matches = matcher.match(line)
+            matches = match_next(line)
             found = [requirement for requirement in matches.requirements if requirement.is_term]
             number, matched, near_misses = number + 1, matched + len(found), near_misses + matches.near_misses
             if as_json:
@@ -41,4 +45,6 @@ def match(
                 rows += [f"{number}\t{r.start}-{r.end}\t{r.source}\t{' | '.join(r.targets)}" for r in found]
         if rows:
             print("\n".join(rows), flush=True)
-    report_matches(f"{matched:,} terms matched in {number:,} lines" if matched else None, near_misses)
+    report_matches(
+        f"{counted(matched, 'term')} matched in {counted(number, 'line')}" if matched else None, near_misses
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from termnmt.wording import counted
 from termnmt_cli.console import say
 
 if TYPE_CHECKING:
@@ -30,4 +31,4 @@ def emit_table(table: "pandas.DataFrame", output: Path | None) -> None:
         print(table.to_csv(sep="\t", index=False, lineterminator="\n"), end="", flush=True)
     else:
         write_table(table, output)
-        say(f"Wrote {len(table):,} rows to {output}.")
+        say(f"Wrote {counted(len(table), 'row')} to {output}.")

@@ -1,0 +1,96 @@
+"""What all commands share: help, --quiet, progress bars and completion."""
+
+import logging
+import os
+import shlex
+import subprocess
+import sys
+
+import click
+import pytest
+
+from termnmt import __version__, limits
+from termnmt.wording import counted
+from termnmt_cli import console
+from termnmt_cli.main import main
+
+
+def command_names(command=main, name="termnmt"):
+    yield name
+    for word, subcommand in getattr(command, "commands", {}).items():
+        yield from command_names(subcommand, f"{name} {word}")
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "termnmt")  # and restores it after --quiet
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dict.tsv").write_text("fox\t狐狸\n", encoding="utf-8")
+
+
+def test_version(run):
+    assert run("--version").stdout == f"termnmt, version {__version__}\n"
+
+
+@pytest.mark.parametrize("name", list(command_names()))
+def test_help_has_an_example_that_parses(run, name):
+    text = run(*name.split()[1:], "--help").stdout
+    [example] = [line.split("Example: ")[1] for line in text.splitlines() if "Example: " in line]
+    assert example.startswith(name)
+    command, arguments = main, shlex.split(example)[1:]
+    while isinstance(command, click.Group):
+        command = command.commands[arguments.pop(0)]
+    command.make_context(name, arguments)
+
+
+@pytest.mark.parametrize(
+    "line", ["-q terms match dict.tsv", "terms -q match dict.tsv", "terms match dict.tsv --quiet"]
+)
+def test_quiet_keeps_results_and_warnings_wherever_it_stands(run, line):
+    result = run(*line.split(), input="a fox")
+    assert (result.stdout, result.stderr) == ("1\t2-5\tfox\t狐狸\n", "")
+    assert run(*line.split(), input="an owl").stderr.startswith("Warning: no glossary term")
+    assert "1 term matched in 1 line." in run("terms", "match", "dict.tsv", input="a fox").stderr
+
+
+def test_only_one_is_singular():
+    assert [counted(n, "entry", "entries") for n in (0, 1)] == ["0 entries", "1 entry"]
+    assert counted(1001, "line") == "1,001 lines"
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "level", "drawn"),
+    [(True, logging.INFO, True), (False, logging.INFO, False), (True, logging.WARNING, False)],
+)
+def test_a_bar_needs_a_terminal_and_no_quiet(capsys, caplog, monkeypatch, is_terminal, level, drawn):
+    caplog.set_level(level, "termnmt")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with console.training_bar():
+        assert bool(capsys.readouterr().err) == drawn
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("terms c", ["plain,check", "plain,clean", "plain,convert"]),
+        ("train --preset gru", ["plain,gru", "plain,gru-bahdanau"]),
+        ("train --from mo", ["file,mo"]),
+        ("translate --terms di", ["file,di"]),
+    ],
+)
+def test_completion_loads_no_heavy_library(typed, offered):
+    shell = {
+        "_TERMNMT_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"termnmt {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    command = [sys.executable, "-X", "importtime", "-m", "termnmt_cli"]
+    result = subprocess.run(command, env=os.environ | shell, capture_output=True, encoding="utf-8")
+    assert result.stdout.split() == offered
+    assert {"click", "numpy", "pandas", "torch"}.intersection(result.stderr.split()) == {"click"}
+
+
+def test_too_many_terms_name_the_file_and_line(run, tmp_path):
+    (tmp_path / "in.txt").write_text("a fox\n" + "fox " * (limits.TERMS_A_LINE + 1))
+    result = run("terms", "match", "dict.tsv", "in.txt")
+    assert result.exit_code == 1 and "in.txt, line 2: has more than" in result.stderr
