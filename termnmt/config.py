@@ -89,6 +89,7 @@ class DecodingDefaults(Settings, frozen=True):
     length_reward: float  # added to the score of each piece up to the expected length
     clause_pieces: Count  # a longer sentence is translated clause by clause
     segment_pieces: Count  # a longer clause is cut between words
+    repetition: float = 1.0  # scales the penalty for repeats
 
 
 class TranslateOptions(Settings, frozen=True, kw_only=True):

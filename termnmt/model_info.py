@@ -20,3 +20,8 @@ class ModelInfo(Settings, frozen=True, kw_only=True):
     demonstration: bool = False  # trained on the embedded sample
     pretrained: str | None = None  # the Hugging Face model that it is, or was fine-tuned from
     frame: Frame = NO_FRAME
+
+    @property
+    def is_untaught(self) -> bool:
+        """Whether it is a pretrained model that has never seen our markup."""
+        return bool(self.pretrained) and self.strategies == ("constrained",)

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from termnmt.wording import counted
+
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
@@ -60,6 +62,7 @@ class AttentionMap:
 class Tally:
     """Running counts over translations."""
 
+    keeps_doubtful: bool = True
     lines: int = 0
     near_misses: int = 0
     statuses: Counter[Status] = field(default_factory=Counter)
@@ -69,11 +72,14 @@ class Tally:
         self.lines += 1
         self.near_misses += translation.near_misses
         self.statuses.update(term.status for term in translation.terms)
-        self.doubtful += [(self.lines, term, translation) for term in translation.terms if term.is_doubtful]
+        if self.keeps_doubtful:
+            self.doubtful += [
+                (self.lines, term, translation) for term in translation.terms if term.is_doubtful
+            ]
 
     def __str__(self) -> str:
         counts = self.statuses
-        declined = f", {counts['missing']:,} soft ones declined" if counts["missing"] else ""
+        declined = f", {counted(counts['missing'], 'soft one')} declined" if counts["missing"] else ""
         placed = f"{counts['placed']:,} placed, {counts['repaired']:,} repaired"
         return f"Terms: {counts.total():,} matched, {placed}{declined}"
 

@@ -106,10 +106,6 @@ def holds_model(folder: StrPath) -> bool:
     return holds_file(folder, _SOURCE)
 
 
-def read_info(folder: StrPath) -> ModelInfo:
-    return _decode_info(read_files(folder, [_CONFIG]), folder)
-
-
 def _decode_info(files: Mapping[str, bytes], folder: StrPath) -> ModelInfo:
     if _CONFIG not in files:
         raise TermnmtError(

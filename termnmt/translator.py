@@ -1,16 +1,19 @@
 """The one place that joins the stages: match, split, decode, join, verify."""
 
+import gc
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
 from termnmt.config import Precision, TranslateOptions
 from termnmt.decoding.attention_map import attention_map
 from termnmt.decoding.consistency import Consistency, Line
+from termnmt.decoding.crew import Crew, Work
 from termnmt.decoding.decoder import Candidate, Decoder, best_combinations
 from termnmt.decoding.segments import Segment, segment_line
 from termnmt.errors import StrPath, TermnmtError
@@ -31,11 +34,28 @@ _WINDOW = 4096  # lines sorted into batches together
 Parts = Sequence[tuple[Segment, Candidate]]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A window makes many tuples and no cycles, and each full collection walks all of torch's objects."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Translator:
+    """Several threads may use one at once."""
+
     def __init__(self, *models: SavedModel, precision: Precision = "fast") -> None:
+        if precision not in get_args(Precision):
+            raise TermnmtError(f"precision is fast or full, not {precision!r}")
         self._model = models[0]
         self.info, self.langs = models[0].info, models[0].info.langs
         self._decoder = Decoder(models, precision)
+        self._crew: Crew | None = None
 
     @classmethod
     def load(
@@ -45,9 +65,15 @@ class Translator:
         device: str = "auto",
         precision: Precision = "fast",
     ) -> "Translator":
-        """Open a model folder, `./model` by default, or several as an ensemble."""
+        """Open a model, `./model` by default, or several as an ensemble.
+
+        Each is a folder or a Hugging Face name. `device` may list several, as in "cuda:0,cuda:1".
+        """
         folders = folders or ("model",)
-        models = [open_model(folder, langs, choose_device(device)) for folder in folders]
+        devices = [choose_device(name.strip()) for name in device.split(",")]
+        models = [
+            open_model(name, langs, choose_device("cpu") if devices[1:] else devices[0]) for name in folders
+        ]
         first = models[0]
         for folder, model in zip(folders, models):
             if (model.vocabulary, model.info.strategies) != (first.vocabulary, first.info.strategies):
@@ -56,7 +82,10 @@ class Translator:
                     "on the same data with the same tokenizer settings",
                     folder,
                 )
-        return cls(*models, precision=precision)
+        translator = cls(*models, precision=precision)
+        if devices[1:]:
+            translator._crew = Crew(partial(_work_on, folders, langs, precision), list(map(str, devices)))
+        return translator
 
     def translate(self, lines: Sequence[str], terms: Terms = None, **options: Any) -> list[Translation]:
         """One translation for each line. The options are those of `TranslateOptions`."""
@@ -67,11 +96,11 @@ class Translator:
     def stream(self, chunks: Iterable[Iterable[Line]], options: TranslateOptions) -> Iterator[Translation]:
         """Translate matched lines lazily. Each chunk is answered in full before the next is asked for."""
         self._decoder.planner.check(options)
-        translate: Any = partial(self._translate, options=options)
+        translate: Any = partial(self._crew or self._translate, options=options)
         if options.consistent:
             translate = Consistency(translate, self.langs.target if options.inflect else None).translate
         for chunk in map(iter, chunks):
-            while window := list(islice(chunk, _WINDOW)):
+            while window := list(islice(chunk, _WINDOW * len(self._crew or [self]))):
                 yield from translate(window)
 
     def attention(self, line: str, terms: Terms = None, **options: Any) -> AttentionMap:
@@ -82,6 +111,7 @@ class Translator:
         [(owed, [parts, *_])] = self._decode([(line, matches)], settings)
         return attention_map(self._model, line, self._finish(line, owed, parts, settings).text, parts, owed)
 
+    @_collector_paused()
     def _translate(self, lines: Sequence[Line], options: TranslateOptions) -> list[Translation]:
         results = []
         for (line, matches), (owed, ways) in zip(lines, self._decode(lines, options)):
@@ -128,6 +158,12 @@ class Translator:
                 terms.append(TermResult(*requirement[:3], target, status, probability))
         log_probs = [log_prob for _, part in parts for log_prob in part.log_probs]
         return Translation(line, text, fmean(log_probs or [0]), terms)
+
+
+def _work_on(
+    folders: Sequence[StrPath], langs: str | Langs | None, precision: Precision, device: str
+) -> Work:
+    return Translator.load(*folders, langs=langs, device=device, precision=precision)._translate
 
 
 def _probability(target: str, source_start: int | None, parts: Parts) -> float | None:

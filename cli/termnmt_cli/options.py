@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli.console import say, warn
 
 if TYPE_CHECKING:
@@ -41,12 +42,21 @@ models = click.option(
     type=PATH,
     multiple=True,
     default=["model"],
-    metavar="DIR",
-    help="The model folder; several are an ensemble.",
+    metavar="DIR|NAME",
+    help="A model folder or a Hugging Face name; several are an ensemble.",
 )
 output = click.option("-o", "--output", type=PATH, metavar="OUT", help="Write here, not to standard output.")
 langs = click.option("--langs", callback=_check_langs, metavar="en-zh", help="Source and target language.")
 device = click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")
+devices = click.option(
+    "--device", default="auto", metavar="D", help="auto, cpu, cuda or mps; or several, as in cuda:0,cuda:1."
+)
+precision = click.option(
+    "--precision",
+    type=click.Choice(["fast", "full"]),
+    default="fast",
+    help="fast: 8 or 16 bits and a pruned search.",
+)
 encoding = click.option("--encoding", metavar="NAME", help="Of the input files. By default it is detected.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 columns = click.option(
@@ -93,6 +103,6 @@ def load_glossary(
             f"; skipped {glossary.untranslated:,} without a translation" if glossary.untranslated else ""
         )
         (say if glossary else warn)(
-            f"Loaded {len(glossary):,} entries from {', '.join(map(str, paths))}{skipped}."
+            f"Loaded {counted(len(glossary), 'entry', 'entries')} from {', '.join(map(str, paths))}{skipped}."
         )
     return glossary

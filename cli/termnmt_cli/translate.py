@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from termnmt.wording import counted
 from termnmt_cli import options
-from termnmt_cli.console import emit, input_chunks, report_matches, say, warn
+from termnmt_cli.console import emit, input_chunks, progress_bar, report_matches, say, warn
 from termnmt_cli.options import PATH
 
 if TYPE_CHECKING:
@@ -43,9 +44,12 @@ if TYPE_CHECKING:
     metavar="N",
     help="Translate longer sentences by clause. Training calibrates it.",
 )
-@click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; 64 on a CPU.")
+@click.option(
+    "--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; up to 128 on a CPU."
+)
 @options.langs
-@options.device
+@options.precision
+@options.devices
 @options.encoding
 def translate(
     file: Path | None,
@@ -57,6 +61,7 @@ def translate(
     terms_key: str | None,
     review: Path | None,
     langs: Any,
+    precision: Any,
     device: str,
     encoding: str | None,
     **settings: Any,
@@ -69,6 +74,7 @@ def translate(
     from termnmt.results import Tally, review_table
     from termnmt.terms.audit import looks_noisy
     from termnmt.terms.formats import write_table
+    from termnmt.terms.glossary import numbered
     from termnmt.terms.json_lines import match_json_lines
     from termnmt.text.files import check_output
 
@@ -79,7 +85,7 @@ def translate(
     chunks = input_chunks(file, encoding)
     from termnmt.translator import Translator
 
-    translator = Translator.load(*models, langs=langs, device=device)
+    translator = Translator.load(*models, langs=langs, device=device, precision=precision)
     rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
     glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
     if reason := looks_noisy(glossary):
@@ -88,25 +94,24 @@ def translate(
     if jsonl or terms_key or (file and file.suffix.lower() == ".jsonl"):
         matched = match_json_lines(chunks, file or "standard input", translator.langs, match, terms_key)
     else:
+        match = numbered(match, file or "standard input")
         matched = (((line, match(line)) for line in chunk) for chunk in chunks)
 
-    tally, started = Tally(), time.monotonic()
+    tally, started = Tally(keeps_doubtful=bool(review)), time.monotonic()
     results = _counted(
         translator.stream(matched, TranslateOptions().updated(**settings)), tally, bool(output)
     )
     emit(_formatted(results, as_json, settings["nbest"] > 1), output)
-    say(f"Translated {tally.lines:,} lines in {time.monotonic() - started:.1f} s.")
+    say(f"Translated {counted(tally.lines, 'line')} in {time.monotonic() - started:.1f} s.")
     if term_files or tally.statuses:
         report_matches(str(tally) if tally.statuses else None, tally.near_misses)
     if review:
         write_table(review_table(tally.doubtful), review)
-        say(f"Listed {len(tally.doubtful):,} placements to review in {review}.")
+        say(f"Listed {counted(len(tally.doubtful), 'placement')} to review in {review}.")
 
 
 def _counted(results: Iterable["Translation"], tally: "Tally", with_bar: bool) -> Iterator["Translation"]:
-    from tqdm import tqdm
-
-    for result in tqdm(results, unit=" lines", disable=None if with_bar else True, leave=False, delay=1):
+    for result in progress_bar(results, shown=with_bar, unit=" lines", delay=1):
         tally.add(result)
         yield result
 

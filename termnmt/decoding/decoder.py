@@ -1,31 +1,26 @@
-"""Decodes segments in batches, and again those whose text fails the check."""
+"""Decodes segments, and again those whose text fails the check."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from statistics import fmean
 from typing import NamedTuple
-
-import torch
 
 from termnmt.config import Precision, TranslateOptions
 from termnmt.decoding.planning import Lessons, Plan, Planner
+from termnmt.decoding.resemblance import resemblance, runs
+from termnmt.decoding.searcher import Searcher
 from termnmt.decoding.segments import Segment
-from termnmt.models.ensemble import Ensemble
-from termnmt.models.precision import fast_copy
-from termnmt.models.workers import run_all, worker_count
-from termnmt.search.beam import Hypothesis, beam_search
-from termnmt.search.constraints import TokenClasses
+from termnmt.search.beam import Hypothesis
 from termnmt.store import SavedModel
 from termnmt.terms.markup import restore
 from termnmt.terms.requirement import Requirement
 from termnmt.terms.verify import find_forbidden, locate
 from termnmt.text.sentences import split_line
-from termnmt.text.vocabulary import EOS, NO_SPACE
-from termnmt.text.words import Span, is_word_char, tidy
+from termnmt.text.words import Span, tidy
 
 _ATTEMPTS = 4
-_BATCH_SIZE = {"cpu": 64, "cuda": 1024, "mps": 128}
-_SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
+_RIVALS = 6  # candidates that are compared with a draft
+_SCORE_WEIGHT = 0.1  # of a candidate's mean log-probability, beside its resemblance to the draft
 
 
 class Candidate(NamedTuple):
@@ -57,21 +52,8 @@ def best_combinations(choices: Iterable[list[Candidate]], count: int) -> list[li
 
 class Decoder:
     def __init__(self, models: Sequence[SavedModel], precision: Precision) -> None:
-        """Several models, which share a vocabulary, are an ensemble."""
-        self._model = model = models[0]
-        networks = [fast_copy(m.network) if precision == "fast" else m.network for m in models]
-        self._network = Ensemble(networks) if networks[1:] else networks[0]
-        self.planner = Planner(model)
-        vocabulary = model.vocabulary
-        self._device = model.network.device
-        texts = vocabulary.target_texts
-        writable = {EOS, NO_SPACE} if vocabulary.target_space else {EOS}
-        masks = (
-            [is_word_char(text[:1]) for text in texts],
-            [is_word_char(text[-1:]) for text in texts],
-            [token < vocabulary.first_text_piece and token not in writable for token in range(len(texts))],
-        )
-        self._classes = TokenClasses(*torch.tensor(masks, device=self._device))
+        self._model, self._searcher = models[0], Searcher(models, precision)
+        self.planner = Planner(self._model)
 
     def split(self, line: str, keep_whole: list[Span], options: TranslateOptions) -> list[Span]:
         """Into pieces of the size that the model translates best, and never longer than it has learnt."""
@@ -90,21 +72,51 @@ class Decoder:
         ready = [self._without_model(segment) for segment in segments]
         results = [[found or Candidate([segment.text])] for found, segment in zip(ready, segments)]
         pending = {index: Lessons() for index, found in enumerate(ready) if not found}
+        if self.planner.wants_draft(options):
+            for index, draft in zip(list(pending), self._drafts([segments[i] for i in pending], options)):
+                text, requirements = draft.text, segments[index].requirements
+                spans = locate(text, requirements, inflect)
+                if (
+                    text
+                    and all(span for r, span in zip(requirements, spans) if r.targets)
+                    and not find_forbidden(text, requirements)
+                ):
+                    results[index] = [draft]
+                    del pending[index]
+                else:
+                    pending[index] = Lessons(draft=text)
         for attempt in range(1, _ATTEMPTS + 1):
+            if not pending:
+                break
             if attempt == _ATTEMPTS:
                 options = options.updated(inflect=False)
             plans = {index: self.planner.plan(segments[index], options, pending[index]) for index in pending}
-            for index, hypotheses in self._search(plans, options):
+            found = self._searcher.search([plan.request for plan in plans.values()], options)
+            for index, hypotheses in zip(plans, found):
                 requirements, before = segments[index].requirements, pending.pop(index)
-                passed, failed = self._checked(hypotheses, plans[index], requirements, inflect, options.nbest)
+                wanted = _RIVALS if before.draft else options.nbest
+                passed, failed = self._checked(hypotheses, plans[index], requirements, inflect, wanted)
+                if before.draft and passed:
+                    passed = [_most_like(before.draft, passed)]
                 results[index] = passed or failed[:1] or results[index]
                 if failed and not passed:
                     lessons = _learn(before, failed, requirements, inflect)
                     if lessons != before or options.inflect:
                         pending[index] = lessons
-            if not pending:
-                break
         return results
+
+    def _drafts(self, segments: list[Segment], options: TranslateOptions) -> list[Candidate]:
+        """The model's own translations, as if there were no terms."""
+        plans = [self.planner.plan(s._replace(requirements=[]), options, Lessons()) for s in segments]
+        found = self._searcher.search([plan.request for plan in plans], options)
+        return [self._candidate(best[0], plan) if best else Candidate([]) for best, plan in zip(found, plans)]
+
+    def _candidate(self, hypothesis: Hypothesis, plan: Plan) -> Candidate:
+        rank_score, tokens, log_probs = hypothesis
+        parts = restore(tokens, plan.fillers, self._model.vocabulary)
+        if self._model.info.pretrained and parts[-2:] == [" ", "."]:  # as its own tokenizer tidies up
+            parts[-2] = ""
+        return Candidate(parts, tokens, log_probs, rank_score, plan)
 
     def _checked(
         self,
@@ -117,10 +129,8 @@ class Decoder:
         """The first `wanted` distinct texts that keep the promise, and those before them that do not."""
         passed: dict[str, Candidate] = {}
         failed = []
-        for rank_score, tokens, log_probs in hypotheses:
-            candidate = Candidate(
-                restore(tokens, plan.fillers, self._model.vocabulary), tokens, log_probs, rank_score, plan
-            )
+        for hypothesis in hypotheses:
+            candidate = self._candidate(hypothesis, plan)
             if not (text := candidate.text):
                 continue
             if not (_unmet(text, requirements, inflect) or find_forbidden(text, requirements)):
@@ -140,34 +150,11 @@ class Decoder:
             return Candidate([segment.text])
         return None
 
-    def _search(
-        self, plans: dict[int, Plan], options: TranslateOptions
-    ) -> Iterator[tuple[int, list[Hypothesis]]]:
-        reward = (
-            self._model.info.decoding.length_reward
-            if options.length_reward is None
-            else options.length_reward
-        )
-        wanted = 2 * options.nbest - 1  # some are the same text in other pieces
-        beam = max(options.beam, wanted)
-        size = options.batch_size or min(
-            _BATCH_SIZE.get(self._device.type, 64), math.ceil(len(plans) / worker_count(self._device))
-        )
-        order = sorted(plans, key=lambda index: len(plans[index].request.source), reverse=True)
-        batches = []
-        while order:
-            count = max(
-                1, min(size, max(size, 64) * _SENTENCE_CACHE // (plans[order[0]].request.max_length * beam))
-            )
-            batches.append(order[:count])
-            del order[:count]
 
-        def search(batch: list[int]) -> list[list[Hypothesis]]:
-            return beam_search(
-                self._network, [plans[i].request for i in batch], self._classes, beam, reward, wanted
-            )
-
-        return zip(chain(*batches), chain(*run_all(search, batches, self._device)))
+def _most_like(draft: str, candidates: list[Candidate]) -> Candidate:
+    """Constraints can make a model drop half of a sentence, or say it twice; its draft shows the whole."""
+    own = runs(draft)
+    return max(candidates, key=lambda c: resemblance(own, runs(c.text)) + _SCORE_WEIGHT * fmean(c.log_probs))
 
 
 def _unmet(text: str, requirements: list[Requirement], inflect: str | None) -> list[Requirement]:
@@ -182,4 +169,4 @@ def _learn(
         tuple(c.tokens[c.places(span)]) for c in failed for span in find_forbidden(c.text, requirements)
     }
     unmet = _unmet(failed[0].text, requirements, inflect) if inflect else []
-    return Lessons(before.banned | banned, before.unmet.union(unmet))
+    return Lessons(before.banned | banned, before.unmet.union(unmet), before.draft)

@@ -1,12 +1,15 @@
 """A line's segments, each with its share of the requirements."""
 
 from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from termnmt.decoding.resemblance import runs
 from termnmt.terms.requirement import Requirement
 from termnmt.text.words import Span
+
+_MOST_HOLDERS = 100
 
 
 class Segment(NamedTuple):
@@ -22,14 +25,18 @@ def segment_line(
     spans = split(line, [r.span for r in requirements if r.span])
     segments = [Segment(line[start:end], (start, end), []) for start, end in spans]
     starts = [start for start, _ in spans]
+    holders: dict[bytes, list[int]] = {}
     for requirement in requirements:
         if span := requirement.span:
             home = segments[bisect_right(starts, span[0]) - 1]
             offset = home.span[0]
             home.requirements.append(requirement._replace(start=span[0] - offset, end=span[1] - offset))
         elif requirement.targets and segments:
-            home = max(segments, key=lambda segment: _resemblance(requirement.source, segment.text))
-            home.requirements.append(requirement)
+            holders = holders or _holders(segments)
+            votes = Counter(
+                place for run in runs(requirement.source.lower()) for place in holders.get(run, ())
+            )
+            segments[max(votes, key=votes.__getitem__, default=0)].requirements.append(requirement)
     # A ban holds for the whole line.
     if forbidden := tuple(dict.fromkeys(banned for r in requirements for banned in r.forbidden)):
         for segment in segments:
@@ -37,5 +44,10 @@ def segment_line(
     return segments
 
 
-def _resemblance(term: str, text: str) -> int:
-    return SequenceMatcher(None, term.lower(), text.lower(), autojunk=False).find_longest_match().size
+def _holders(segments: list[Segment]) -> dict[bytes, list[int]]:
+    """For each run of text the first segments that hold it, to find a home for an unmatched term."""
+    holders = defaultdict(list)
+    for place, segment in enumerate(segments):
+        for run in runs(segment.text.lower()):
+            holders[run].append(place)
+    return {run: places[:_MOST_HOLDERS] for run, places in holders.items()}

@@ -8,6 +8,9 @@ from termnmt.errors import TermnmtError
 def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    torch.backends.cuda.enable_cudnn_sdp(
+        False
+    )  # it compiles anew for every shape; the other fused kernels do not
     try:
         return torch.ones(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from termnmt.search.interface import DecoderState, SearchModel
+from termnmt.search.interface import DecoderState, Rows, SearchModel
 
 
 class EnsembleState(list[DecoderState]):
@@ -30,6 +30,6 @@ class Ensemble:
     def start(self, source: Tensor, beam: int, max_length: int) -> EnsembleState:
         return EnsembleState(member.start(source, beam, max_length) for member in self._members)
 
-    def step(self, tokens: Tensor, state: EnsembleState) -> Tensor:
-        steps = [member.step(tokens, own) for member, own in zip(self._members, state)]
+    def step(self, tokens: Tensor, state: EnsembleState, rows: Rows) -> Tensor:
+        steps = [member.step(tokens, own, rows).log_softmax(1) for member, own in zip(self._members, state)]
         return torch.stack(steps).logsumexp(0) - math.log(len(steps))

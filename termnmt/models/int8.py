@@ -8,8 +8,7 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-# In a float32 of this size the last byte is the nearest integer, plus 128.
-_ROUNDER = torch.tensor(1.5 * 2**23 + 128)
+_ROUNDER = 1.5 * 2**23  # added to a float32, it leaves the nearest integer in the last bits
 _TINY = 1e-20
 
 
@@ -37,9 +36,40 @@ class Int8Linear(nn.Module):
         self._bias = None if bias is None else bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
+        return self.rescaled(*self.product(x))
+
+    def product(self, x: Tensor, activation: str = "none") -> tuple[Tensor, Tensor]:
+        """The result without its bias, as a matrix and the scale of each of its rows."""
         peaks = x.abs().amax(-1, keepdim=True).clamp_(min=_TINY)
-        integers = torch.addcdiv(_ROUNDER, x, peaks, value=127).view(torch.int32).to(torch.uint8)
-        y = torch.ops.onednn.qlinear_pointwise.default(
-            integers, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, x.dtype, "none", [], ""
+        return self._multiply((x * peaks.reciprocal().mul_(127)).add_(_ROUNDER + 128), 128, activation), peaks
+
+    def positive_product(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The same for an `x` without negative values, which gets twice the levels and is overwritten."""
+        peaks = x.amax(-1, keepdim=True).clamp_(min=_TINY).div_(2)
+        return self._multiply(x.mul_(peaks.reciprocal().mul_(127)).add_(_ROUNDER), 0, "none"), peaks
+
+    def rescaled(self, product: Tensor, scales: Tensor) -> Tensor:
+        product *= scales
+        return product if self._bias is None else product.add_(self._bias)
+
+    def _multiply(self, rounded: Tensor, zero: int, activation: str) -> Tensor:
+        integers, weights = (
+            rounded.view(torch.int32).to(torch.uint8),
+            (self._packed, self._scales, self._zeros),
         )
-        return y.mul_(peaks) if self._bias is None else torch.addcmul(self._bias, y, peaks, out=y)
+        return torch.ops.onednn.qlinear_pointwise.default(
+            integers, 1.0, zero, *weights, None, 1.0, 0, torch.float32, activation, [], ""
+        )
+
+
+class Int8FeedForward(nn.Module):
+    """Two layers around a ReLU, without biases. A row's scale passes through, so it is applied once."""
+
+    def __init__(self, expand: Int8Linear, output: Int8Linear) -> None:
+        super().__init__()
+        self._expand, self._output = expand, output
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner, first_scales = self._expand.product(x, "relu")
+        product, scales = self._output.positive_product(inner)
+        return self._output.rescaled(product, scales * first_scales)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.dropout import PooledDropout
+from termnmt.search.interface import Rows
 from termnmt.text.vocabulary import BOS, EOS, PAD
 
 HIDDEN = -1e9  # added to the attention score of a position that must not be seen
@@ -24,7 +25,9 @@ class Network(nn.Module):
         super().__init__()
         self.width, self.target_size = width, target_size
         self.dropout = PooledDropout(dropout)
-        self.embedding = nn.Parameter(torch.randn(size, width) * 0.5 * width**-0.5)
+        self.embedding = nn.Parameter(torch.empty(size, width))
+        if not self.embedding.is_meta:  # there, drawing would import much of torch for nothing
+            self.embedding.data.normal_().mul_(0.5).mul_(width**-0.5)
         self.output_table: Tensor | None = None  # where it is not tied
         self.output_bias: Tensor | None
         self.register_buffer("output_bias", None)
@@ -39,7 +42,7 @@ class Network(nn.Module):
         return self.embedding[: self.target_size] if self.output_table is None else self.output_table
 
     def forward(self, source: Tensor, previous: Tensor) -> Tensor:
-        """Teacher forcing: the vectors [B, T, D] that `log_probs` turns into a prediction."""
+        """Teacher forcing: the vectors [B, T, D] that `logits` turns into a prediction."""
         raise NotImplementedError
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor | None:
@@ -49,13 +52,13 @@ class Network(nn.Module):
     def start(self, source: Tensor, beam: int, max_length: int) -> Any:
         raise NotImplementedError
 
-    def step(self, tokens: Tensor, state: Any) -> Tensor:
+    def step(self, tokens: Tensor, state: Any, rows: Rows) -> Tensor:
         raise NotImplementedError
 
-    def log_probs(self, hidden: Tensor) -> Tensor:
+    def logits(self, hidden: Tensor) -> Tensor:
         if self.output_layer:
-            return self.output_layer(hidden).log_softmax(-1)
-        return F.linear(hidden, self.output_weight, self.output_bias).log_softmax(-1)
+            return self.output_layer(hidden)
+        return F.linear(hidden, self.output_weight, self.output_bias)
 
     def lookup(self, *ids: Tensor) -> tuple[Tensor, ...]:
         """The vectors of each [B, length]. One lookup for all, so that backward fills one gradient table."""

@@ -1,28 +1,55 @@
 """A network in the lowest precision that its device runs faster."""
 
 import copy
+from collections.abc import Callable
+from typing import cast
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from termnmt.models.devices import has_fast_bf16
-from termnmt.models.int8 import Int8Linear, has_int8
+from termnmt.models.int8 import Int8FeedForward, Int8Linear, has_int8
+from termnmt.models.layers import FeedForward
 from termnmt.models.network import Network
+from termnmt.models.transformer import Transformer
+
+
+class Bf16Linear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._weight, self._bias = weight.bfloat16(), None if bias is None else bias.bfloat16()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x.bfloat16(), self._weight, self._bias)
 
 
 @torch.no_grad()
 def fast_copy(network: Network) -> Network:
-    """For translation only. It shares the weights that it does not convert."""
-    if not has_int8(network.device):
-        return network
-    fast = copy.deepcopy(
+    """For translation only: int8 on x86, and a Transformer's layers in bf16 on a GPU."""
+    if has_int8(network.device):
+        fast = converted(network, Int8Linear)
+        for module in list(fast.modules()):
+            if isinstance(module, FeedForward) and module.is_plain:
+                module.fused = Int8FeedForward(
+                    cast(Int8Linear, module.expand), cast(Int8Linear, module.output)
+                )
+        # What all tokens share changes no probability, and would waste the integers' range.
+        table = network.output_weight
+        fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias)
+        return fast
+    if isinstance(network, Transformer) and network.device.type == "cuda" and has_fast_bf16(network.device):
+        return converted(network, Bf16Linear)
+    return network
+
+
+def converted(network: Network, linear: Callable[[Tensor, Tensor | None], nn.Module]) -> Network:
+    """A copy with other linear layers, which shares the remaining weights."""
+    copied = copy.deepcopy(
         network, {id(weight): weight for weight in network.state_dict(keep_vars=True).values()}
     )
-    for module in list(fast.modules()):
+    for module in list(copied.modules()):
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
-                setattr(module, name, Int8Linear(child.weight, child.bias))
-    # What all tokens share changes no probability, and would waste the integers' range.
-    table = network.output_weight
-    fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias)
-    return fast
+                setattr(module, name, linear(child.weight, child.bias))
+    return copied

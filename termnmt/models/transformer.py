@@ -1,6 +1,7 @@
 """The Transformer: ours by default, and by its shape's `style` those of pretrained models.
 
-Shapes: B sentences, K beam, S source length, T target length, D width, H heads, d head width.
+Shapes: B sentences, K beam, N live hypotheses, S source length, T target length,
+D width, H heads, d head width.
 """
 
 from dataclasses import dataclass
@@ -10,11 +11,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from termnmt.models.layers import Layer, new_norm
+from termnmt.models.layers import Layer, lengthened, new_norm
 from termnmt.models.network import HIDDEN, Network
 from termnmt.models.positions import Positions, new_positions
 from termnmt.presets import TransformerShape
+from termnmt.search.interface import Rows, inherited
 from termnmt.text.vocabulary import LEAD, PAD
+
+# Keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and adds its terms
+# in the same order however much padding follows, so that a batch cannot change a sentence's result.
+_KEY_BLOCK = 16
+
+
+def _in_blocks(mask: Tensor, length: int) -> Tensor:
+    """`mask` [..., L] for at least `length` keys, the added ones hidden."""
+    return F.pad(mask, (0, length + -length % _KEY_BLOCK - mask.shape[-1]), value=HIDDEN)
 
 
 @dataclass
@@ -24,22 +35,30 @@ class TransformerState:
 
     sources: list[Tensor]  # per layer [2, B, H, S, d]
     source_bias: Tensor  # [B, 1, 1, S]
-    caches: list[Tensor]  # per layer [2, B, H, T * K, d]
-    ancestry: Tensor  # [B, K, steps * K]
+    caches: list[Tensor]  # per layer [2, B, H, L, d], where L is at least steps * K
+    ancestry: Tensor  # [B, K, L]
     positions: Tensor  # [T, D]
-    places: Tensor  # [T * K]: the step of each entry in the cache
+    places: Tensor  # [at least L]: the step of each entry in the cache
     own: Tensor  # [K, K]: hides one step's other entries
+    steps: int = 0
 
     def reorder(self, parents: Tensor) -> None:
-        self.ancestry = self.ancestry.take_along_dim(parents[:, :, None], 1)
+        self.ancestry = inherited(self.ancestry, parents)
 
     def keep(self, sentences: Tensor) -> None:
-        used = self.ancestry.shape[2]
         self.sources = [memory.index_select(1, sentences) for memory in self.sources]
+        self.caches = [cache.index_select(1, sentences) for cache in self.caches]
         self.source_bias, self.ancestry = self.source_bias[sentences], self.ancestry[sentences]
-        for layer, cache in enumerate(self.caches):
-            cache[:, : len(sentences), :, :used] = cache[:, :, :, :used].index_select(1, sentences)
-            self.caches[layer] = cache[:, : len(sentences)]
+
+    def add_step(self) -> int:
+        """Make room for one more entry of each hypothesis, and return where these begin."""
+        start, end = self.steps * len(self.own), (self.steps + 1) * len(self.own)
+        if end > self.ancestry.shape[2]:
+            self.ancestry = _in_blocks(self.ancestry, end)
+            self.caches = [lengthened(cache, self.ancestry.shape[2]) for cache in self.caches]
+        self.ancestry[:, :, start:end] = self.own
+        self.steps += 1
+        return start
 
 
 class Transformer(Network):
@@ -66,61 +85,63 @@ class Transformer(Network):
         source_vectors, x = self.lookup(source, F.pad(previous, (self._lead, 0), value=LEAD))
         memories, source_bias = self._encode(source, source_vectors)
         causal = torch.full((x.shape[1], x.shape[1]), HIDDEN, device=x.device).triu(1)
-        x, bias = self._placed(x, causal, self.decoder_positions)
+        x, rows, bias = self._placed(x, causal, self.decoder_positions)
         for layer, memory in zip(self.decoder, memories):
-            x = layer(x, bias, (memory, source_bias), looks=looks)
+            x = layer(x, rows, bias, (memory, source_bias), looks=looks)
+        x = rows.spread(x)
         return self.decoder_norm(x[:, self._lead :] if self._lead else x)
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor:
         """The mean over layers and heads."""
         looks: list[Tensor] = []
         self.forward(source, previous, looks)
-        return torch.cat(looks, 1).mean(1)[:, self._lead :]
+        return torch.cat(looks, 1).mean(1)[:, self._lead :, : source.shape[1]]
 
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
         memories, source_bias = self._encode(source, *self.lookup(source))
-        _, sentences, heads, _, head_width = memories[0].shape
-        places = torch.arange(max_length + self._lead, device=source.device)
+        sentences, length = len(source), max_length + self._lead
         state = TransformerState(
             sources=[memory.contiguous() for memory in memories],
             source_bias=source_bias,
-            caches=[
-                memory.new_empty(2, sentences, heads, len(places) * beam, head_width) for memory in memories
-            ],
+            caches=[memory[:, :, :, :0] for memory in memories],
             ancestry=source_bias.new_empty(sentences, beam, 0),
-            positions=self.decoder_positions.vectors(places),
-            places=places.repeat_interleave(beam),
+            positions=self.decoder_positions.vectors(torch.arange(length, device=source.device)),
+            places=torch.arange(length * beam + _KEY_BLOCK, device=source.device) // beam,
             own=(1 - torch.eye(beam, device=source.device)) * HIDDEN,
         )
         if self._lead:
-            self._advance(source.new_full((sentences, beam), LEAD), state)
+            self._advance(source.new_full((sentences, beam), LEAD), state, Rows((sentences, beam)))
         return state
 
-    def step(self, tokens: Tensor, state: TransformerState) -> Tensor:
-        return self.log_probs(self.decoder_norm(self._advance(tokens, state)))
+    def step(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
+        return self.logits(self.decoder_norm(self._advance(tokens, state, rows)))
 
-    def _advance(self, tokens: Tensor, state: TransformerState) -> Tensor:
-        """[B, K, D]"""
-        sentences, beam = tokens.shape
-        state.ancestry = torch.cat([state.ancestry, state.own.expand(sentences, -1, -1)], 2)
-        used, positions = state.ancestry.shape[2], self.decoder_positions
-        x = positions.norm(self.lookup(tokens)[0] + state.positions[used // beam - 1])
-        bias = positions.bias(state.ancestry[:, None], state.places[used - 1 : used], state.places[:used])
+    def _advance(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
+        """[N, D]"""
+        positions = self.decoder_positions
+        x = positions.norm(self.lookup(rows.pick(tokens)[None])[0][0] + state.positions[state.steps])
+        place = state.add_step()
+        queries, keys = state.places[place : place + 1], state.places[: state.ancestry.shape[2]]
+        bias = positions.bias(state.ancestry[:, None], queries, keys)
         for layer, memory, cache in zip(self.decoder, state.sources, state.caches):
-            x = layer(x, bias, (memory, state.source_bias), cache[:, :, :, :used])
+            x = layer(x, rows, bias, (memory, state.source_bias), (cache, place))
         return x
 
-    def _placed(self, x: Tensor, mask: Tensor, positions: Positions) -> tuple[Tensor, Tensor]:
-        """The first layer's input, and self-attention's bias."""
-        places = torch.arange(x.shape[1], device=x.device)
+    def _placed(self, x: Tensor, mask: Tensor, positions: Positions) -> tuple[Tensor, Rows, Tensor]:
+        """The first layer's input [N, D], its rows, and self-attention's bias."""
+        places, keys = (torch.arange(length, device=x.device) for length in (x.shape[1], mask.shape[-1]))
         x = positions.norm(x + positions.vectors(places).to(x.dtype))
-        return self.dropout(x), positions.bias(mask, places, places)
+        return self.dropout(x).flatten(0, 1), Rows(x.shape[:2]), positions.bias(mask, places, keys)
 
     def _encode(self, source: Tensor, vectors: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each decoder layer's view of the source, and the bias that hides its padding."""
         padding = (source == PAD)[:, None, None] * HIDDEN
-        x, bias = self._placed(vectors, padding, self.encoder_positions)
+        if not torch.is_grad_enabled():
+            padding = _in_blocks(padding, source.shape[1])
+        x, rows, bias = self._placed(vectors, padding, self.encoder_positions)
         for layer in self.encoder:
-            x = layer(x, bias)
+            x = layer(x, rows, bias)
         x = self.encoder_norm(x)
-        return [cast(Layer, layer).cross.memory(x) for layer in self.decoder], padding
+        return [
+            cast(Layer, layer).cross.memory(x, rows, padding.shape[-1]) for layer in self.decoder
+        ], padding

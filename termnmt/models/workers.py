@@ -4,7 +4,9 @@ A step of search or training is many small operations. Threads that share each o
 one another, and stall altogether when another program takes a core; threads with a batch each do not.
 """
 
+import ctypes
 import os
+import platform
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
@@ -17,6 +19,11 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 4  # more would queue for the interpreter
+_MALLOC_SETTINGS = {
+    -1: 256 << 20,
+    -2: 64 << 20,
+    -3: 32 << 20,
+}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
 
 
 def run_all(work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
@@ -35,10 +42,11 @@ def worker_count(device: torch.device) -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    # oneDNN keeps a kernel for each shape. Batch shapes seldom recur, and by default its 1,024 kernels
+    # oneDNN keeps a kernel for each shape. Training's shapes seldom recur, and by default its 1,024 kernels
     # pin gigabytes of freed memory.
     for setting in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(setting, "96")
+        os.environ.setdefault(setting, "160")
+    _keep_freed_memory()
     threads = torch.get_num_threads()
     workers = worker_count(torch.device("cpu"))
     pool, all_started = ThreadPoolExecutor(workers, "termnmt"), Barrier(workers)
@@ -51,6 +59,13 @@ def _pool() -> ThreadPoolExecutor:
     list(pool.map(configure, range(workers)))
     torch.set_num_threads(threads)  # each thread has its own count, but new ones take the last that was set
     return pool
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands large tensors' pages back at once, and a step spends a tenth in page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting, value in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(setting, value)
 
 
 if hasattr(os, "register_at_fork"):  # threads do not survive a fork

@@ -24,7 +24,9 @@ from termnmt.text.languages import Langs
 
 _FAMILIES = ("marian", "m2m_100", "mbart", "t5", "mt5")
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-_DECODING = DecodingDefaults(length_ratio=1.4, length_reward=0.3, clause_pieces=128, segment_pieces=160)
+_DECODING = DecodingDefaults(
+    length_ratio=1.4, length_reward=0.3, clause_pieces=128, segment_pieces=160, repetition=0.5
+)
 
 
 class _Unreadable(TermnmtError):

@@ -52,7 +52,7 @@ def compile_automaton(groups: tuple[tuple[Path, ...], ...], symbols: int) -> Aut
             ends[state] = group
 
     states = len(children)
-    following = np.zeros((states, 2, symbols), np.int64)
+    following = np.zeros((states, 2, symbols), np.int32)
     pending = np.zeros((states, 2, len(groups)), np.float32)
     # Breadth first, so that the shorter stretch to which a state falls back is complete before it.
     queue = deque([(0, 0, 0)])  # state, its fallback, whether its last token is glued

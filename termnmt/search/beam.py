@@ -3,20 +3,21 @@
 Shapes: B sentences, K beam, C candidates for each hypothesis, T steps so far.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from termnmt.search.constraints import Constraints, TokenClasses, Tracker
-from termnmt.search.interface import SearchModel
+from termnmt.search.interface import Rows, SearchModel, inherited
 from termnmt.search.scoring import best_tokens, repetition_penalty, share_beam
 
 _NEVER = -torch.inf
 _OVERDUE = 1e3  # the cost of each token owed beyond the allowance
+_WORTH_DROPPING = 0.125  # the share of finished sentences at which the state is copied without them
 
 
 class Request(NamedTuple):
@@ -30,6 +31,16 @@ class Request(NamedTuple):
         return int(1.6 * self.expected_length) + 8 + self.constraints.cost
 
 
+class SearchSettings(NamedTuple):
+    beam: int
+    length_reward: float = 0.0  # for each token up to the expected length
+    wanted: int = 1  # a sentence is done once no unfinished hypothesis is ahead of this many finished ones
+    repetition: float = 1.0  # scales the penalty
+    exact: bool = True  # else probabilities are estimates
+    pruned: bool = False  # whether hopeless hypotheses are dropped
+    blind_steps: int = 1  # taken between looks at what is finished; a look makes the host wait for a GPU
+
+
 class Hypothesis(NamedTuple):
     rank_score: float
     tokens: list[int]  # without end-of-sentence
@@ -38,9 +49,9 @@ class Hypothesis(NamedTuple):
 
 @dataclass
 class _Beams:
-    """The unfinished sentences."""
+    """The sentences that are still in the batch. A hypothesis that scores -inf is dead."""
 
-    sentence: Tensor  # [B]: its place in the batch
+    sentence: Tensor  # [B]: its place in the requests
     expected: Tensor  # [B]
     max_length: Tensor  # [B]
     owed_cost: Tensor  # [B, 1, 1]
@@ -51,111 +62,157 @@ class _Beams:
     log_probs: Tensor  # [B, K, T]
 
     def keep(self, sentences: Tensor) -> "_Beams":
-        return _Beams(*(getattr(self, field.name)[sentences] for field in fields(self)))
+        return _Beams(*(getattr(self, field.name).index_select(0, sentences) for field in fields(self)))
+
+
+class _Endings(NamedTuple):
+    """The hypotheses that ended in one step: those of `ranks` that are not -inf."""
+
+    sentence: Tensor  # [B]
+    ranks: Tensor  # [B, K]
+    tokens: Tensor  # [B, K, 1 + T]
+    log_probs: Tensor  # [B, K, T]
+    last_log_probs: Tensor  # [B, K]
+
+    def add_to(self, finished: list[list[Hypothesis]]) -> None:
+        where = (self.ranks > _NEVER).nonzero(as_tuple=True)
+        if len(where[0]):
+            log_probs = torch.cat([self.log_probs[where], self.last_log_probs[where][:, None]], 1)
+            columns = self.sentence[where[0]], self.ranks[where], self.tokens[where][:, 1:], log_probs
+            for sentence, *hypothesis in zip(*(column.tolist() for column in columns)):
+                finished[sentence].append(Hypothesis(*hypothesis))
 
 
 @torch.inference_mode()
 def beam_search(
-    model: SearchModel[Any],
-    requests: Sequence[Request],
-    classes: TokenClasses,
-    beam: int,
-    length_reward: float,
-    wanted: int = 1,
+    model: SearchModel[Any], requests: Sequence[Request], classes: TokenClasses, settings: SearchSettings
 ) -> list[list[Hypothesis]]:
-    """Each request's finished hypotheses, best first. No sentence's result depends on the others.
-
-    A sentence is done once no unfinished hypothesis is ahead of its `wanted` best finished ones.
-    """
-    device = classes.reserved.device
-    size = len(requests)
-    source = pad_sequence([torch.tensor(r.source) for r in requests], True, model.pad_id).to(device)
-    limits = [request.max_length for request in requests]
-    state = model.start(source, beam, max(limits))
-    tracker = None
-    if any(any(request.constraints) for request in requests):
-        tracker = Tracker([r.constraints for r in requests], classes, beam, model.eos_id, model.pad_id)
-    max_length = torch.tensor(limits, device=device)
-    beams = _Beams(
-        sentence=torch.arange(size, device=device),
-        expected=torch.tensor([float(request.expected_length) for request in requests], device=device),
-        max_length=max_length,
-        owed_cost=torch.tensor([request.owed_cost for request in requests], device=device)[:, None, None],
-        best_finished=torch.full((size, wanted), _NEVER, device=device),
-        scores=torch.tensor([0] + [_NEVER] * (beam - 1), dtype=torch.float32, device=device).repeat(size, 1),
-        allowance=(max_length[:, None] - 2.0).repeat(1, beam),
-        tokens=torch.full((size, beam, 1), model.bos_id, device=device),
-        log_probs=torch.zeros(size, beam, 0, device=device),
-    )
+    """Each request's finished hypotheses, best first. No sentence's result depends on the others."""
+    search = _Search(model, requests, classes, settings)
     finished: list[list[Hypothesis]] = [[] for _ in requests]
+    while True:
+        for endings in [search.step() for _ in range(min(settings.blind_steps, search.steps_left))]:
+            endings.add_to(finished)
+        if not search.drop_finished():
+            return [sorted(hypotheses, reverse=True) for hypotheses in finished]
 
-    for step in range(max(limits)):
-        last = beams.tokens[:, :, -1]
-        known = tracker.tokens if tracker else last.new_full((len(last), 1), model.eos_id)
-        candidates, log_probs = best_tokens(model.step(last, state), known, classes.reserved_ids, beam + 2)
-        gains = log_probs.masked_fill(candidates == model.pad_id, _NEVER)  # [B, K, C]; column 0 ends
-        gains[:, :, 1:] += length_reward * (beams.expected - step).clamp(0, 1)[:, None, None]
-        penalty = repetition_penalty(beams.tokens, candidates)
-        owed = torch.zeros_like(gains)
-        allowance = beams.allowance
+
+class _Search:
+    def __init__(
+        self,
+        model: SearchModel[Any],
+        requests: Sequence[Request],
+        classes: TokenClasses,
+        settings: SearchSettings,
+    ) -> None:
+        self._model, self._classes, self._settings = model, classes, settings
+        device, size, beam = classes.reserved.device, len(requests), settings.beam
+        width = max(len(request.source) for request in requests)
+        source = [[*r.source, *[model.pad_id] * (width - len(r.source))] for r in requests]
+        limits = [request.max_length for request in requests]
+        self.steps_left = max(limits)
+        self._state = model.start(torch.tensor(source, device=device), beam, self.steps_left)
+        self._tracker = None
+        if any(any(request.constraints) for request in requests):
+            self._tracker = Tracker(
+                [r.constraints for r in requests], classes, beam, model.eos_id, model.pad_id
+            )
+        # How far behind the leader a hypothesis may fall: 1.5 for a beam of 4.
+        self._margin = (1 + math.log2(beam)) / 2 if settings.pruned else math.inf
+        max_length = torch.tensor(limits, device=device)
+        self._beams = _Beams(
+            sentence=torch.arange(size, device=device),
+            expected=torch.tensor([float(request.expected_length) for request in requests], device=device),
+            max_length=max_length,
+            owed_cost=torch.tensor([request.owed_cost for request in requests], device=device)[:, None, None],
+            best_finished=torch.full((size, settings.wanted), _NEVER, device=device),
+            scores=torch.tensor([0.0] + [_NEVER] * (beam - 1), device=device).repeat(size, 1),
+            allowance=(max_length[:, None] - 2.0).repeat(1, beam),
+            tokens=torch.full((size, beam, 1), model.bos_id, device=device),
+            log_probs=torch.zeros(size, beam, 0, device=device),
+        )
+
+    def step(self) -> _Endings:
+        beams, tracker, settings = self._beams, self._tracker, self._settings
+        step = beams.log_probs.shape[2]
+        self.steps_left -= 1
+        candidates, log_probs = self._candidates()  # [B, K, C]; column 0 ends the sentence
+        reward = settings.length_reward * (beams.expected - step).clamp_(0, 1)
+        at_limit = (beams.max_length == step + 1)[:, None]
+        gains = log_probs + reward[:, None, None].masked_fill(at_limit[:, None], _NEVER)
+        gains[:, :, 0] = log_probs[:, :, 0] if step else _NEVER
+        penalty = repetition_penalty(beams.tokens, candidates) if settings.repetition else None
 
         if tracker:
-            progress, barred, may_end = tracker.try_tokens(last, candidates)
-            owed = progress.owed
-            penalty *= owed >= tracker.owed[:, :, None]
+            progress, barred, may_end = tracker.try_tokens(beams.tokens[:, :, -1], candidates)
+            if penalty is not None:
+                penalty *= progress.owed >= tracker.owed[:, :, None]
             # A hypothesis that would rather end must now write what it owes, and nothing else.
-            closing = ~may_end & (log_probs.argmax(2) == 0)
-            allowance = torch.where(closing, torch.minimum(allowance, tracker.owed - 1), allowance)
-            barred[:, :, 0] |= ~may_end
+            closing = ~may_end & (log_probs[:, :, 0] >= log_probs.amax(2))
+            allowance = torch.where(closing, beams.allowance.minimum(tracker.owed - 1), beams.allowance)
+            barred[:, :, 0] = (barred[:, :, 0] | ~may_end) & ~at_limit
             gains.masked_fill_(barred, _NEVER)
-        if step == 0:
-            gains[:, :, 0] = _NEVER
-        at_limit = beams.max_length == step + 1
-        gains[at_limit] = _NEVER
-        gains[:, :, 0] = torch.where(at_limit[:, None], log_probs[:, :, 0], gains[:, :, 0])
-
-        scores = beams.scores[:, :, None] + gains - penalty
-        overdue = (owed - allowance.clamp(min=0)[:, :, None] - 1e-3).clamp_(min=0)
-        ranks = scores - beams.owed_cost * owed - _OVERDUE * overdue
+        ranks = scores = gains.add_(beams.scores[:, :, None])
+        if penalty is not None:
+            scores.sub_(penalty, alpha=settings.repetition)
+        if tracker:
+            overdue = (progress.owed - (allowance.clamp(min=0) + 1e-3)[:, :, None]).clamp_(min=0)
+            ranks = (scores - beams.owed_cost * progress.owed).sub_(overdue, alpha=_OVERDUE)
 
         # A hypothesis ends when its end is among the sentence's K best candidates.
-        ends = ranks[:, :, 0].clone()
-        ends.masked_fill_(ends < ranks.flatten(1).topk(beam).values[:, -1:], _NEVER)
-        _collect(finished, beams, ends, log_probs[:, :, 0])
-        beams.best_finished = torch.cat([beams.best_finished, ends], 1).topk(wanted).values
+        kth_best = ranks.flatten(1).topk(settings.beam).values[:, -1:]
+        ends = ranks[:, :, 0].masked_fill(ranks[:, :, 0] < kth_best, _NEVER)
+        endings = _Endings(beams.sentence, ends, beams.tokens, beams.log_probs, log_probs[:, :, 0])
+        beams.best_finished = torch.cat([beams.best_finished, ends], 1).topk(settings.wanted).values
 
         ranks[:, :, 0] = scores[:, :, 0] = _NEVER
         ranks = ranks.flatten(1)
-        chosen = share_beam(ranks, owed.flatten(1), beam) if tracker else ranks.topk(beam).indices
+        if tracker:
+            chosen = share_beam(ranks, progress.owed.flatten(1), tracker.most_owed, settings.beam)
+        else:
+            chosen = ranks.topk(settings.beam).indices
         parents = chosen // candidates.shape[2]
-        beams.scores = scores.flatten(1).gather(1, chosen)
-        beams.allowance = allowance.gather(1, parents) - 1
         beams.tokens = _extended(beams.tokens, parents, candidates, chosen)
         beams.log_probs = _extended(beams.log_probs, parents, log_probs, chosen)
-        state.reorder(parents)
+        self._state.reorder(parents)
         if tracker:
-            tracker.advance(progress, parents, chosen % candidates.shape[2])
+            tracker.advance(progress, chosen)
+            beams.allowance = allowance.gather(1, parents) - 1
+        beams.scores = (
+            scores.flatten(1).gather(1, chosen).masked_fill_(self._hopeless(ranks.gather(1, chosen)), _NEVER)
+        )
+        return endings
 
-        alive = (ranks.amax(1) > beams.best_finished[:, -1]).nonzero()[:, 0]
-        if len(alive) == 0:
-            break
-        if len(alive) < len(last):
-            beams = beams.keep(alive)
-            state.keep(alive)
-            if tracker:
-                tracker.keep(alive)
-    return [sorted(hypotheses, reverse=True) for hypotheses in finished]
+    def _candidates(self) -> tuple[Tensor, Tensor]:
+        """The tokens that the automata know, then each hypothesis's best, and their log-probabilities."""
+        model, settings, scores = self._model, self._settings, self._beams.scores
+        last = self._beams.tokens[:, :, -1]
+        rows = Rows(last.shape, scores > _NEVER if settings.blind_steps == 1 else None)
+        logits = model.step(last, self._state, rows)
+        logits[:, model.pad_id] = _NEVER
+        known = self._tracker.tokens if self._tracker else last.new_full((len(last), 1), model.eos_id)
+        known = rows.pick(known[:, None].expand(-1, settings.beam, -1))
+        count = max(settings.beam, 3) if settings.pruned else settings.beam + 2  # some may be barred
+        ids, log_probs = best_tokens(logits, known, self._classes.reserved_ids, count, exact=settings.exact)
+        return rows.spread(ids), rows.spread(log_probs)
+
+    def _hopeless(self, ranks: Tensor) -> Tensor:
+        """Of the chosen [B, K], best first: all if the sentence is done, else those far behind the leader."""
+        behind = ranks < ranks[:, :1] - self._margin
+        if self._tracker:  # unless they have paid for more of their terms
+            behind &= self._tracker.owed >= self._tracker.owed[:, :1]
+        return behind | (ranks[:, :1] <= self._beams.best_finished[:, -1:])
+
+    def drop_finished(self) -> bool:
+        """Whether any sentence is left."""
+        alive = (self._beams.scores[:, 0] > _NEVER).nonzero()[:, 0]
+        if 0 < len(alive) <= (1 - _WORTH_DROPPING) * len(self._beams.scores):
+            self._beams = self._beams.keep(alive)
+            self._state.keep(alive)
+            if self._tracker:
+                self._tracker.keep(alive)
+        return len(alive) > 0
 
 
 def _extended(history: Tensor, parents: Tensor, candidates: Tensor, chosen: Tensor) -> Tensor:
-    added = candidates.flatten(1).gather(1, chosen)[:, :, None]
-    return torch.cat([history.take_along_dim(parents[:, :, None], 1), added], 2)
-
-
-def _collect(finished: list[list[Hypothesis]], beams: _Beams, ends: Tensor, end_log_probs: Tensor) -> None:
-    where = (ends > _NEVER).nonzero(as_tuple=True)
-    if len(where[0]):
-        log_probs = torch.cat([beams.log_probs[where], end_log_probs[where][:, None]], 1)
-        columns = beams.sentence[where[0]], ends[where], beams.tokens[where][:, 1:], log_probs
-        for sentence, *hypothesis in zip(*(column.tolist() for column in columns)):
-            finished[sentence].append(Hypothesis(*hypothesis))
+    return torch.cat([inherited(history, parents), candidates.flatten(1).gather(1, chosen)[:, :, None]], 2)

@@ -56,7 +56,7 @@ class Progress(NamedTuple):
     """Where each candidate would leave its hypothesis."""
 
     state: Tensor  # [B, K, C]
-    committed: Tensor  # [B, K, C, G]
+    committed: Tensor  # [G, B, K, C]
     owed: Tensor  # [B, K, C]: tokens still to write
 
 
@@ -78,22 +78,29 @@ class Tracker:
                 row[tuple(map(slice, array.shape))] = array
             return torch.from_numpy(stacked).to(device)
 
-        self._tables = [stack(field) for field in zip(*automata)]
-        # Per group: how many are needed, how many before the end, and how many at most.
+        following, parent, pending, advance, fatal, cost = (stack(field) for field in zip(*automata))
+        # States are numbered through the batch, and groups come first, since a long last axis is fast.
+        first_states = torch.arange(len(batch), device=device)[:, None] * parent.shape[1]
+        self._following = (
+            following + first_states[:, :, None, None].int()
+        ).flatten()  # by state, glued, symbol
+        self._fatal, self._advance = fatal.flatten(), advance.flatten(0, 1).T.contiguous()
+        pending = pending.flatten(0, 1)
+        self._pending = pending.flatten(0, 1).T.contiguous()  # [G, 2 * states]
+        self._left_behind = pending[(parent + first_states).flatten()].flatten(0, 1).T.contiguous()
+        # Per group: how many are needed, how many before the end, how many at most, and what one costs.
         quotas = [
-            [(0, 0, 0)]
-            + [
-                (c.times, 0 if c.soft else c.times, c.times if c.no_more else np.inf)
-                for c in sentence.required
-            ]
+            [(0, 0, np.inf)]
+            + [(c.times, c.times * (not c.soft), c.times if c.no_more else np.inf) for c in sentence.required]
             for sentence in batch
         ]
-        self._quotas = stack([np.array(quota, np.float32) for quota in quotas])  # [B, G, 3]
-        self._rows = torch.arange(len(batch), device=device)[:, None, None]  # each sentence's table row
+        limits = stack([np.array(quota, np.float32) for quota in quotas])
+        self._quotas = torch.cat([limits, cost[:, :, None]], 2).permute(2, 1, 0)[..., None, None].contiguous()
         self.tokens = stack([np.array(list(known)) for known in symbols], pad_id)
-        self._state = self.tokens.new_zeros(len(batch), beam, 1)
-        self._committed = self._quotas.new_zeros(len(batch), beam, 1, self._quotas.shape[1])
-        self.owed = (self._quotas[:, :, 0] * self._tables[-1]).sum(1, keepdim=True).expand(-1, beam)
+        self.most_owed = max(sentence.cost for sentence in batch)
+        self._state = first_states.repeat(1, beam)[:, :, None]
+        self._committed = cost.new_zeros(cost.shape[1], len(batch), beam, 1)
+        self.owed = (limits[:, :, 0] * cost).sum(1, keepdim=True).expand(-1, beam)
 
     def _compile(self, constraints: Constraints, symbols: dict[int, int]) -> Automaton:
         """Also numbers the sentence's tokens in `symbols`."""
@@ -112,39 +119,42 @@ class Tracker:
 
         Returns their progress, which of them are barred, and whether each hypothesis may end [B, K].
         """
-        following, parent, pending, advance, fatal, cost = self._tables
-        rows, known = self._rows, self.tokens.shape[1]
+        known = self.tokens.shape[1]
         symbol = torch.arange(candidates.shape[2], device=candidates.device)
         symbol[known:] = 0
-        glued = (self._classes.ends_word[last][:, :, None] & self._classes.starts_word[candidates]).long()
-        state = following[rows, self._state, glued, symbol]
-        committed = (
-            self._committed + pending[rows, self._state, glued] - pending[rows, parent[rows, state], glued]
-        )
-        counts = committed + pending[rows, state, 0]
+        glued = self._classes.ends_word.take(last)[:, :, None] & self._classes.starts_word.take(candidates)
+        before = 2 * self._state + glued
+        state = self._following.take(before * known + symbol).long()
+        committed = _columns(self._pending, before).add_(self._committed)
+        committed -= _columns(self._left_behind, 2 * state + glued)
+        counts = _columns(self._pending, 2 * state).add_(committed)
 
-        needed, needed_to_end, most = self._quotas[rows].unbind(-1)  # [B, 1, 1, G]
-        cost = cost[rows]
+        needed, needed_to_end, most, cost = self._quotas  # [G, B, 1, 1]
         lacking = (needed - committed).clamp_(min=0)
         # The stretch either ends here with what it holds, or grows into a sequence that is lacking.
-        if_ended = ((needed - counts).clamp_(min=0) * cost).sum(-1)
-        if_grown = (lacking * cost).sum(-1) - (advance[rows, state] * lacking.sign()).amax(-1)
+        if_ended = (needed - counts).clamp_(min=0).mul_(cost).sum(0)
+        if_grown = (lacking * cost).sum(0) - _columns(self._advance, state).mul_(lacking.sign()).amax(0)
 
-        barred = fatal[rows, state] | (committed[..., FORBIDDEN] > 0) | (counts > most)[..., 1:].any(-1)
-        may_end = (counts[:, :, 0] >= needed_to_end[:, :, 0]).all(-1)
+        barred = self._fatal.take(state) | ((counts - most).amax(0).maximum(committed[FORBIDDEN]) > 0)
+        may_end = (counts[..., 0] - needed_to_end[..., 0]).amin(0) >= 0
         return Progress(state, committed, torch.minimum(if_ended, if_grown)), barred, may_end
 
-    def advance(self, progress: Progress, parents: Tensor, columns: Tensor) -> None:
-        """Move on to the chosen candidates; both indices are [B, K]."""
-        chosen = torch.arange(len(parents), device=parents.device)[:, None], parents, columns
-        self._state = progress.state[chosen][:, :, None]
-        self._committed = progress.committed[chosen][:, :, None]
-        self.owed = progress.owed[chosen]
+    def advance(self, progress: Progress, chosen: Tensor) -> None:
+        """Move on to the candidates that `chosen` [B, K] names among each sentence's K * C."""
+        self._state = progress.state.flatten(1).gather(1, chosen)[:, :, None]
+        self.owed = progress.owed.flatten(1).gather(1, chosen)
+        committed = progress.committed.flatten(2)
+        self._committed = committed.gather(2, chosen.expand(len(committed), -1, -1))[..., None]
 
     def keep(self, sentences: Tensor) -> None:
-        self._rows, self.tokens, self.owed = (
-            self._rows[sentences],
+        self.tokens, self.owed, self._state = (
             self.tokens[sentences],
             self.owed[sentences],
+            self._state[sentences],
         )
-        self._state, self._committed = self._state[sentences], self._committed[sentences]
+        self._committed, self._quotas = self._committed[:, sentences], self._quotas[:, :, sentences]
+
+
+def _columns(table: Tensor, index: Tensor) -> Tensor:
+    """[G, *index.shape] from `table` [G, entries]."""
+    return table.index_select(1, index.flatten()).view(-1, *index.shape)

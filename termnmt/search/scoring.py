@@ -1,6 +1,6 @@
 """Finding, weighing and choosing the candidates of one search step.
 
-Shapes: B sentences, K beam, C candidates for each hypothesis, T steps so far, V vocabulary.
+Shapes: B sentences, K beam, N live hypotheses, C candidates for each, T steps so far, V vocabulary.
 """
 
 import math
@@ -8,37 +8,52 @@ import math
 import torch
 from torch import Tensor
 
-_BLOCK = 64
+_BLOCKS = 512
+_SHALLOWEST = 6  # tokens in a block; with fewer, the plain way is as quick
+_HIDDEN_MASS = 1.2  # of a block's other tokens, in typical maxima; measured as 1.0 to 1.3 on four models
 _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
 
 
-def best_tokens(log_probs: Tensor, known: Tensor, reserved: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The ids `known` [B, A], then the `count` best others that are not `reserved`, and their scores.
+def best_tokens(
+    logits: Tensor, known: Tensor, reserved: Tensor, count: int, *, exact: bool = True
+) -> tuple[Tensor, Tensor]:
+    """The ids `known` [N, A], then the `count` best others that are not `reserved`, with log-probabilities.
 
-    Both are [B, K, A + count]. `log_probs` [B, K, V] is overwritten.
+    Both are [N, A + count]. `logits` [N, V] is overwritten. Unless `exact`, the improbable tokens' total
+    is estimated, which spares a pass over the vocabulary that costs as much as the output layer.
     """
-    known = known[:, None].expand(-1, log_probs.shape[1], -1)
-    known_scores = log_probs.gather(2, known)
-    log_probs.scatter_(2, known, -torch.inf).index_fill_(2, reserved, -torch.inf)
-    scores, ids = _top(log_probs, count)
-    return torch.cat([known, ids], 2), torch.cat([known_scores, scores], 2)
+    size = logits.shape[1]
+    depth = size // _BLOCKS
+    in_blocks = logits.is_cpu and depth >= _SHALLOWEST and count < _BLOCKS // 8
+    if exact or not in_blocks:
+        logits = logits.log_softmax(1)
+    known_scores = logits.gather(1, known)
+    logits.scatter_(1, known, -torch.inf).index_fill_(1, reserved, -torch.inf)
+    if not in_blocks:
+        scores, ids = logits.topk(min(count, size))
+        return torch.cat([known, ids], 1), torch.cat([known_scores, scores], 1)
 
-
-def _top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk`, several times faster on a CPU: the best values lie in the blocks with the best maxima."""
-    size = values.shape[2]
-    blocks = size // _BLOCK
-    if blocks <= count or not values.is_cpu:
-        return values.topk(min(count, size))
-    maxima = values[:, :, : blocks * _BLOCK].unflatten(2, (blocks, _BLOCK)).amax(3)
-    ids = (maxima.topk(count).indices[..., None] * _BLOCK + torch.arange(_BLOCK)).flatten(2)
-    ids = torch.cat([ids, torch.arange(blocks * _BLOCK, size).expand(*ids.shape[:2], -1)], 2)
-    scores, places = values.gather(2, ids).topk(count)
-    return scores, ids.gather(2, places)
+    # On a CPU `topk` is slow, and the best tokens lie in the blocks with the best maxima.
+    blocks = size // depth
+    maxima = logits[:, : depth * blocks].unflatten(1, (depth, blocks)).amax(1)
+    best_blocks = maxima.topk(count, sorted=False).indices
+    ids = (best_blocks[:, :, None] + torch.arange(0, depth * blocks, blocks)).flatten(1)
+    ids = torch.cat([ids, torch.arange(depth * blocks, size).expand(len(ids), -1)], 1)
+    scores, places = logits.gather(1, ids).topk(count)
+    scores = torch.cat([known_scores, scores], 1)
+    if not exact:
+        peak = scores.amax(1, keepdim=True)
+        maxima.sub_(peak).clamp_(min=-60)
+        rest = maxima.mean(1, keepdim=True).exp_().mul_(_HIDDEN_MASS * blocks)
+        rest += maxima.exp_().scatter_(1, best_blocks, 0).sum(1, keepdim=True)
+        scores -= peak
+        scores -= scores.exp().cumsum(1)[:, -1:].add_(rest).log_()  # in order, so padding changes no bit
+    return torch.cat([known, ids.gather(1, places)], 1), scores
 
 
 def repetition_penalty(history: Tensor, candidates: Tensor) -> Tensor:
     """[B, K, C]. It grows with each repeat, so "no, no" stays possible and a loop does not."""
+    history = history.int()
     same_last = history == history[:, :, -1:]  # [B, K, T]
     weights = torch.zeros(history.shape, device=history.device)  # for writing that position's token again
     weights[:, :, -1] = _REPEATED_TOKEN
@@ -47,20 +62,19 @@ def repetition_penalty(history: Tensor, candidates: Tensor) -> Tensor:
         weights[:, :, 2:] += _REPEATED_TRIPLE * (
             same_last[:, :, 1:-1] & (history == history[:, :, -2:-1])[:, :, :-2]
         )
-    return ((candidates[..., None] == history[:, :, None]) * weights[:, :, None]).sum(3)
+    return ((candidates.int()[..., None] == history[:, :, None]) * weights[:, :, None]).sum(3)
 
 
-def share_beam(ranks: Tensor, owed: Tensor, beam: int) -> Tensor:
-    """Choose [B, K] of the candidates [B, N].
+def share_beam(ranks: Tensor, owed: Tensor, most_owed: int, beam: int) -> Tensor:
+    """Choose [B, K] of the candidates [B, K * C], the best first.
 
     A quarter of the places go to the best. For the rest, the best candidate of each level that owes less
     than the leader goes first (Post and Vilar 2018), so that an improbable term survives to its end.
     """
-    ranks, order = ranks.sort(dim=1, descending=True, stable=True)
-    level = owed.gather(1, order).ceil().long()
-    place = torch.arange(ranks.shape[1], device=ranks.device).expand_as(level)
-    first = place.new_zeros(len(level), int(level.max()) + 1)
-    first.scatter_reduce_(1, level, place, "amin", include_self=False)
-    heads_level = (first.gather(1, level) == place) & (level < level[:, :1]) & (ranks > -torch.inf)
-    favoured = heads_level | (place < math.ceil(beam / 4))
-    return order.gather(1, (place - favoured * ranks.shape[1]).topk(beam, largest=False).indices)
+    top = ranks.topk(math.ceil(beam / 4)) if beam > 4 else ranks.max(1, keepdim=True)
+    level = owed.ceil().long().clamp_(0, most_owed)
+    heads = ranks.new_full((len(ranks), most_owed + 1), -1e30).scatter_reduce_(1, level, ranks, "amax")
+    favoured = (ranks == heads.gather(1, level)) & (level < level.gather(1, top.indices[:, :1]))
+    favoured |= ranks >= top.values[:, -1:].clamp(min=-1e30)
+    behind = top.values[:, :1].clamp(min=-1e30) - ranks
+    return torch.where(favoured, 1 / (1 + behind), -behind).topk(beam).indices

@@ -12,7 +12,6 @@ import numpy as np
 from termnmt.text.corpus_words import CorpusWords
 from termnmt.text.languages import Langs
 from termnmt.text.numbering import number_keys
-from termnmt.text.numbering import number_texts as number_texts
 
 _ITERATIONS = 5
 _DIAGONAL_PULL = 2.0

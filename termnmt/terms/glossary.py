@@ -150,8 +150,10 @@ def match_own_terms(
 
 
 def _unseen(entries: list[Entry], found: list[Requirement]) -> list[Entry]:
+    """An entry that repeats a found one in another case is not owed a second time."""
     seen = {requirement.entry for requirement in found}
-    return [entry for entry in entries if entry.source not in seen]
+    alike = {(entry.source.casefold(), entry.targets) for entry in entries if entry.source in seen}
+    return [entry for entry in entries if (entry.source.casefold(), entry.targets) not in alike]
 
 
 def _with_terms_between(found: list[Requirement], others: list[Requirement]) -> list[Requirement]:

@@ -14,6 +14,7 @@ from termnmt.text.vocabulary import EOS, EXACT, NO_SPACE, SLOTS, TAG, TERM_END, 
 from termnmt.text.words import Span, glued, tidy, word_splitter
 
 _SHOWN_PIECES = 16  # of a marked span, which may be a URL of any length
+_OPENING = ("(", "[", "„", ' "')
 
 
 class Mark(NamedTuple):
@@ -112,7 +113,9 @@ def restore(ids: Sequence[int], fillers: Mapping[int, str], vocabulary: Vocabula
     last, after_slot = "", False
     for previous, token in zip([EOS, *ids], ids):
         if token in SLOTS:
-            part = ("" if previous == NO_SPACE else vocabulary.target_space) + fillers[token]
+            part = (
+                "" if previous == NO_SPACE or last.endswith(_OPENING) else vocabulary.target_space
+            ) + fillers[token]
         else:
             part = decoder.decode(vocabulary.target_bytes[token])
         if (after_slot or token in SLOTS) and glued(last, part):

@@ -14,6 +14,7 @@ _CUTS = [
     regex.compile(pattern)
     for pattern in (r"[;:]\s|[；：]|\s--?\s|[—–]\s|(?<=\w)—", r",\s|[，、]", r"\s", r"\X")
 ]
+_INSIDE_NAME = regex.compile(r"(?<=[A-Za-z]\.)[A-Za-z]")  # as in Array.Sort
 _CLAUSE_CUTS = 2
 _WINDOW = 4000  # characters given to sentencex at once; its time grows with their square
 _CLAUSE_ENDS = dict(zip(",;:，；：", ",;:,;:"))
@@ -60,7 +61,9 @@ def _sentence_ends(line: str, language: str) -> Iterator[int]:
         position, end = start, start + _WINDOW
         for sentence in sentencex.segment(base_language(language), line[start:end])[:-1]:
             if (found := line.find(sentence, position, end)) >= 0:
-                yield (position := found + len(sentence))
+                position = found + len(sentence)
+                if not _INSIDE_NAME.match(line, position):
+                    yield position
         start = position if position > start and end < len(line) else end  # the last sentence may go on
 
 

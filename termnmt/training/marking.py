@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from termnmt.config import TrainConfig
-from termnmt.terms.alignment import number_texts
 from termnmt.terms.markup import Mark, source_ids, target_ids
 from termnmt.text.lemmas import inflects, lemma
+from termnmt.text.numbering import number_texts
 from termnmt.text.vocabulary import EXACT, HINT, LEMMA, SLOTS, Vocabulary
 from termnmt.text.words import TOKEN
 

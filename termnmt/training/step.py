@@ -29,7 +29,9 @@ class _Loss(nn.Module):
         with torch.autocast(source.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
             hidden = self.network(source, previous)
         hidden = hidden.flatten(0, 1).index_select(0, real).to(self._dtype)
-        return output_loss(hidden, self.network.output_weight, labels, self._smoothing)
+        return output_loss(
+            hidden, self.network.output_weight, labels, self._smoothing, self.network.output_bias
+        )
 
 
 class Stepper:
