@@ -1,13 +1,11 @@
 """Typed settings for training and translation."""
 
-import tomllib
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
 
-from termnmt.errors import StrPath, TermnmtError
+from termnmt.errors import TermnmtError
 from termnmt.presets import PRESETS, Count, Shape
-from termnmt.text.files import read_text
 
 Strategy = Literal["placeholder", "tag", "constrained"]
 Precision = Literal["fast", "full"]
@@ -52,6 +50,7 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
     batch_tokens: Count | None = None
     dropout: Share | None = None
     label_smoothing: Share = 0.1
+    optimiser: Literal["muon", "relative_adam"] = "muon"
     matrix_rate: Positive | None = None
     embedding_rate: Positive = 0.003
     weight_decay: Share = 0.03
@@ -73,13 +72,6 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
             raise ValueError("give either a preset or a [model] table, not both")
         if self.min_frequency and self.tokenizer == "subwords":
             raise ValueError("min_frequency needs the tokenizer words or characters")
-
-    @classmethod
-    def load(cls, path: StrPath) -> "TrainConfig":
-        try:
-            return msgspec.convert(tomllib.loads(read_text(path)), cls)
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-            raise TermnmtError(str(error), path) from None
 
 
 class DecodingDefaults(Settings, frozen=True):

@@ -90,10 +90,7 @@ class SavedModel:
 
 
 def encode_tensors(tensors: Weights) -> bytes:
-    # Copies, since cuDNN keeps a recurrent layer's weights in one buffer, which safetensors refuses.
-    return safetensors.torch.save(
-        {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-    )
+    return safetensors.torch.save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
 
 
 def fingerprint(folder: StrPath) -> str:

@@ -136,3 +136,13 @@ def test_convert_command(run, tmp_path):
     assert run("terms", "convert", glossary, "-o", tmp_path / "a.json").exit_code == 0
     assert [e.targets for e in Glossary.load(tmp_path / "a.json")] == [("猫", "猫咪")]
     assert run("terms", "convert", glossary, "-o", glossary).exit_code == 1
+
+
+def test_a_lines_own_term_given_in_two_cases_is_owed_once():
+    from termnmt.terms.glossary import match_own_terms
+    from termnmt.text.languages import Langs
+
+    found = match_own_terms(
+        "Possible actions are:", {"action": "Aktion", "Action": "Aktion"}, Langs("en", "de")
+    )
+    assert [(r.source, r.targets) for r in found.requirements] == [("actions", ("Aktion",))]

@@ -4,7 +4,8 @@ from torch.nn import functional as F
 
 from termnmt.models.ensemble import Ensemble
 from termnmt.models.factory import build_network
-from termnmt.presets import PRESETS, RecurrentShape, TransformerShape
+from termnmt.presets import PRESETS, RecurrentShape, Style, TransformerShape
+from termnmt.search.interface import Rows
 from termnmt.text.vocabulary import BOS, PAD
 from termnmt.training.loss import output_loss
 from termnmt.training.optimiser import orthogonalised, rate_factor
@@ -14,6 +15,8 @@ SHAPES = {name: preset.shape for name, preset in PRESETS.items()} | {
     "deep-bilstm": RecurrentShape(32, "lstm", 3, 2, bidirectional=True, attention="bahdanau"),
     "deep-gru-no-feeding": RecurrentShape(32, "gru", 2, 3, attention="general"),
     "lstm-no-feeding": RecurrentShape(32, "lstm", attention="concat"),
+    "relative": TransformerShape(32, style=Style("rms", positions="relative", position_count=8, farthest=6)),
+    "led": TransformerShape(32, style=Style(post_norm=True, positions="table", position_count=9, lead=True)),
 }
 SOURCE = torch.tensor([[41, 42, 43, 44, 2], [45, 46, 2, PAD, PAD], [47, 2, PAD, PAD, PAD]])
 
@@ -21,7 +24,7 @@ SOURCE = torch.tensor([[41, 42, 43, 44, 2], [45, 46, 2, PAD, PAD], [47, 2, PAD, 
 def network_of(shape, seed=0):
     torch.manual_seed(seed)
     network = build_network(shape, 50, 40).eval().requires_grad_(False)
-    for weight in network.parameters():
+    for weight in network.state_dict().values():
         if weight.ndim == 2 and not weight.any():  # output projections start at zero, which would hide faults
             weight.normal_(std=0.5 * weight.shape[1] ** -0.5)
     return network
@@ -29,17 +32,20 @@ def network_of(shape, seed=0):
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_steps_score_as_whole_sequences_do(name):
-    """Through random reordering and a dropped sentence, and against the source without its padding."""
+    """Through random reordering, dead hypotheses and a dropped sentence, against the unpadded source."""
     network = network_of(SHAPES[name])
-    sentences, state = [0, 1, 2], network.start(SOURCE, 3, 6)
+    sentences, state = [0, 1, 2], network.start(SOURCE, 3, 8)
     histories = torch.full((3, 3, 1), BOS)
-    for step in range(5):
-        stepped = network.step(histories[:, :, -1], state)
+    for step in range(7):
+        live = torch.rand(len(sentences), 3) < 0.7
+        live[:, 0] = True
+        rows = Rows(live.shape, live)
+        stepped = rows.spread(network.step(histories[:, :, -1], state, rows))
         for row, sentence in enumerate(sentences):
             source = SOURCE[sentence][SOURCE[sentence] != PAD].expand(3, -1)
-            whole = network.log_probs(network(source, histories[row]))[:, -1]
-            torch.testing.assert_close(stepped[row], whole, atol=2e-4, rtol=0)
-        parents = torch.randint(3, (len(sentences), 3))
+            whole = network.logits(network(source, histories[row]))[:, -1]
+            torch.testing.assert_close(stepped[row][live[row]], whole[live[row]], atol=2e-4, rtol=0)
+        parents = live.float().multinomial(3, replacement=True)
         state.reorder(parents)
         added = torch.randint(3, 40, (len(sentences), 3, 1))
         histories = torch.cat([histories.take_along_dim(parents[:, :, None], 1), added], 2)
@@ -61,7 +67,9 @@ def test_padding_gets_no_attention(name):
 def test_an_ensemble_averages_probabilities():
     members = [network_of(TransformerShape(32)), network_of(RecurrentShape(32), seed=1)]
     tokens = torch.full((3, 2), BOS)
-    first, second, both = (m.step(tokens, m.start(SOURCE, 2, 4)).exp() for m in [*members, Ensemble(members)])
+    first, second, both = (
+        m.step(tokens, m.start(SOURCE, 2, 4), Rows((3, 2))).softmax(1) for m in [*members, Ensemble(members)]
+    )
     torch.testing.assert_close(both, (first + second) / 2)
 
 
@@ -69,9 +77,10 @@ def test_the_fused_loss_has_the_gradient_of_cross_entropy():
     torch.manual_seed(0)
     hidden, weight = torch.randn(700, 8, requires_grad=True), torch.randn(30, 8, requires_grad=True)
     labels = torch.randint(30, (700,))
-    fused = output_loss(hidden, weight, labels, 0.1)
-    plain = F.cross_entropy(hidden @ weight.T, labels, label_smoothing=0.1)
-    torch.testing.assert_close(fused, F.cross_entropy(hidden @ weight.T, labels, reduction="sum"))
+    bias = torch.randn(30)
+    fused = output_loss(hidden, weight, labels, 0.1, bias)
+    plain = F.cross_entropy(hidden @ weight.T + bias, labels, label_smoothing=0.1)
+    torch.testing.assert_close(fused, F.cross_entropy(hidden @ weight.T + bias, labels, reduction="sum"))
     torch.testing.assert_close(
         *(torch.autograd.grad(loss, [hidden, weight]) for loss in (fused / 700, plain))
     )
@@ -96,4 +105,4 @@ def test_without_teacher_forcing_the_decoder_reads_its_own_guesses():
     previous = torch.cat([torch.full((3, 1), BOS), torch.randint(3, 40, (3, 5))], 1)
     assert torch.equal(with_own_guesses(network, SOURCE, previous, 1.0), previous)
     free = with_own_guesses(network, SOURCE, previous, 0.0)
-    assert torch.equal(free[:, 1:], network.log_probs(network(SOURCE, free)).argmax(2)[:, :-1])
+    assert torch.equal(free[:, 1:], network.logits(network(SOURCE, free)).argmax(2)[:, :-1])

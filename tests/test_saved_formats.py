@@ -22,6 +22,7 @@ PAIRS = {
     ],
 )
 def test_a_released_model_translates_as_it_did(folder, scores):
-    results = Translator.load(Path(__file__).parent / folder).translate(list(PAIRS))
-    assert [result.text for result in results] == list(PAIRS.values())
+    for precision in ("fast", "full"):
+        results = Translator.load(Path(__file__).parent / folder, precision=precision).translate(list(PAIRS))
+        assert [result.text for result in results] == list(PAIRS.values())
     assert [result.score for result in results] == pytest.approx(scores, abs=2e-4)

@@ -6,10 +6,13 @@ import random
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from termnmt.search.beam import Request, beam_search
+from termnmt.presets import TransformerShape
+from termnmt.search.beam import Request, SearchSettings, _Search, beam_search
 from termnmt.search.constraints import Constraint, Constraints, TokenClasses, Tracker
 from termnmt.search.scoring import best_tokens, repetition_penalty
+from test_models import network_of
 
 PAD, BOS, EOS = 0, 1, 2
 
@@ -34,8 +37,8 @@ class Bigrams:
     def start(self, source, beam, max_length):
         return self
 
-    def step(self, tokens, state):
-        return self.table[tokens]
+    def step(self, tokens, state, rows):
+        return self.table[rows.pick(tokens)]
 
     def reorder(self, parents):
         pass
@@ -87,10 +90,10 @@ def test_tracker_counts_what_brute_force_counts(seed):
     for _ in range(20):
         last = torch.tensor([[written[-1] if written else BOS]])
         progress, _, _ = tracker.try_tokens(last, torch.tensor([[candidates]]))
-        if_ended_now = progress.committed[0, 0, 0, 1:].tolist()
+        if_ended_now = progress.committed[1:, 0, 0, 0].tolist()
         assert if_ended_now == count_by_brute_force(written, groups, lambda a, b: a in ends and b in starts)
         written.append(rng.choice(alphabet))
-        tracker.advance(progress, zero, zero + candidates.index(written[-1]))
+        tracker.advance(progress, zero + candidates.index(written[-1]))
 
 
 @pytest.mark.parametrize("beam", [1, 2, 5])
@@ -104,7 +107,9 @@ def test_every_hypothesis_meets_its_own_constraints(seed, beam):
         constraints = Constraints([Constraint(*pair) for pair in zip(required, times)], forbidden)
         requests.append(Request([3], rng.randint(1, 9), constraints, owed_cost=rng.choice([0, 2])))
         expected.append(([forbidden, *required], times))
-    found = beam_search(Bigrams(14, seed), requests, classes(14), beam, length_reward=0.5)
+    settings = SearchSettings(beam, length_reward=0.5, pruned=seed % 2 == 1)
+    found = beam_search(Bigrams(14, seed), requests, classes(14), settings)
+    assert found == beam_search(Bigrams(14, seed), requests, classes(14), settings._replace(blind_steps=5))
     for hypotheses, (groups, times) in zip(found, expected):
         banned, *counts = count_by_brute_force(hypotheses[0].tokens, groups, lambda a, b: False)
         assert banned == 0
@@ -129,7 +134,7 @@ def test_a_wide_beam_finds_the_best_sequence(seed):
         (Constraints(), sequences),
         (Constraints([Constraint(((5,),))], [(4,)]), [s for s in sequences if 5 in s and 4 not in s]),
     ]:
-        [[best, *_]] = beam_search(model, [Request([3], 1, constraints)], classes(6), 64, length_reward=0)
+        [[best, *_]] = beam_search(model, [Request([3], 1, constraints)], classes(6), SearchSettings(64))
         assert math.isclose(score(best.tokens), max(map(score, allowed)), abs_tol=1e-4)
 
 
@@ -137,7 +142,9 @@ def test_a_slot_is_written_once_and_only_where_it_is_owed():
     model = Bigrams(10, 0)
     model.table[:, 8:] = 0  # the model would write nothing but slots
     owes = Request([3], 6, Constraints([Constraint(((8,),), no_more=True)]))
-    with_slot, without = beam_search(model, [owes, Request([3], 6)], classes(10, reserved={8, 9}), 4, 0)
+    with_slot, without = beam_search(
+        model, [owes, Request([3], 6)], classes(10, reserved={8, 9}), SearchSettings(4)
+    )
     assert [token for token in with_slot[0].tokens if token >= 8] == [8]
     assert max(without[0].tokens) < 8
 
@@ -145,14 +152,52 @@ def test_a_slot_is_written_once_and_only_where_it_is_owed():
 def test_a_model_that_would_loop_is_stopped():
     model = Bigrams(10, 0)
     model.table[:] = torch.tensor([-99, -99, -3, -0.1, -6, -6, -6, -6, -6, -6])
-    [[best, *_]] = beam_search(model, [Request([3], 20)], classes(10), 1, length_reward=0)
+    [[best, *_]] = beam_search(model, [Request([3], 20)], classes(10), SearchSettings(1))
     assert best.tokens.count(3) <= 3
 
 
-@pytest.mark.parametrize("size", [50, 1000, 1027])
-def test_best_tokens_equal_a_full_sort(size):
-    values = torch.randn(3, 2, size, generator=torch.Generator().manual_seed(size))
-    values[0, 0, -1] = 9
-    ids, scores = best_tokens(values.clone(), torch.tensor([[2]] * 3), torch.tensor([0, 1]), 5)
-    assert torch.equal(scores, values.gather(2, ids))
-    assert torch.equal(ids[:, :, 1:], values[:, :, 3:].argsort(descending=True)[:, :, :5] + 3)
+@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize("size", [50, 4096, 9027])
+def test_best_tokens_equal_a_full_sort(size, exact):
+    logits = 3 * torch.randn(6, size, generator=torch.Generator().manual_seed(size))
+    logits[0, -1] = 19
+    ids, scores = best_tokens(
+        logits.clone(), torch.tensor([[2]] * 6), PAD, torch.tensor([0, 1]), 5, exact=exact
+    )
+    torch.testing.assert_close(
+        scores, logits.log_softmax(1).gather(1, ids), atol=1e-5 if exact else 0.1, rtol=0
+    )
+    assert torch.equal(ids[:, 1:], logits[:, 3:].argsort(descending=True)[:, :5] + 3)
+
+
+def test_blind_steps_never_read_a_tensor_on_the_host():
+    """Those reads would make the host wait for a GPU."""
+    waiting = {
+        "aten.item",
+        "aten._local_scalar_dense",
+        "aten.nonzero",
+        "aten.nonzero_numpy",
+        "aten.is_nonzero",
+    }
+    seen = set()
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+            seen.add(str(operation.overloadpacket))
+            return operation(*arguments, **options or {})
+
+    def operations(blind_steps):
+        request = Request([41, 42, EOS], 9, Constraints([Constraint(((5, 6),))]))
+        search = _Search(
+            network_of(TransformerShape(32)),
+            [request],
+            classes(40),
+            SearchSettings(4, blind_steps=blind_steps),
+        )
+        seen.clear()
+        with Watch(), torch.inference_mode():
+            search.step(), search.step()
+        return seen
+
+    assert operations(1) & waiting
+    assert not operations(8) & waiting

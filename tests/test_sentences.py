@@ -72,3 +72,11 @@ def test_above_the_preferred_size_only_clauses_are_cut():
     line = "Well, when the rain had stopped at last, we all went down to the river."
     parts = [line[start:end] for start, end in split_line(line, "en", [], len, 20, 99)]
     assert parts == ["Well, when the rain had stopped at last,", "we all went down to the river."]
+
+
+def test_a_dot_inside_a_name_ends_no_sentence():
+    line = "Call Array.Sort now. Then stop."
+    assert [line[slice(*span)] for span in split_line(line, "en", [], len, 99, 99)] == [
+        "Call Array.Sort now.",
+        "Then stop.",
+    ]

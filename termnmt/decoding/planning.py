@@ -35,7 +35,7 @@ class Lessons(NamedTuple):
 
     banned: frozenset[Tokens] = frozenset()  # ways to write forbidden text that got past the automaton
     unmet: frozenset[Requirement] = frozenset()  # left to the model to inflect, which wrote no form of them
-    draft: str | None = None  # an untaught model's own translation, which lacks something
+    draft: str | None = None  # a pretrained model's own translation, which lacks something
 
 
 class Planner:
@@ -53,8 +53,8 @@ class Planner:
             )
 
     def wants_draft(self, options: TranslateOptions) -> bool:
-        """Whether to let the model translate freely first. One that was never taught does best that way."""
-        return self._bare and options.strategy == "auto" and options.nbest == 1
+        """Whether to let the model translate freely first. A pretrained one does best that way."""
+        return bool(self._info.pretrained) and options.strategy == "auto" and options.nbest == 1
 
     def plan(self, segment: Segment, options: TranslateOptions, lessons: Lessons) -> Plan:
         vocabulary = self._vocabulary

@@ -22,8 +22,14 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+class RMSNorm(nn.RMSNorm):
+    def forward(self, x: Tensor) -> Tensor:
+        """Unlike LayerNorm's, its kernel wants a weight of the input's type."""
+        return F.rms_norm(x, self.normalized_shape, self.weight.to(x.dtype), self.eps)
+
+
 def new_norm(shape: TransformerShape) -> nn.Module:
-    return (nn.RMSNorm if shape.style.norm == "rms" else nn.LayerNorm)(shape.width, shape.style.epsilon)
+    return (RMSNorm if shape.style.norm == "rms" else nn.LayerNorm)(shape.width, shape.style.epsilon)
 
 
 def lengthened(memory: Tensor, length: int) -> Tensor:

@@ -69,7 +69,11 @@ def _side(original: _Original, ids: dict[str, int], special: set[str], *, exact:
     for name in byte_names:
         proto.pieces.add(piece=name, type=_Kind.BYTE if exact else _Kind.CONTROL)
     left_out = special.union(byte_names)
-    names = [name for name in original.scores if name in ids and name not in left_out]
+    scores = original.scores
+    if exact:  # Marian may know rare characters that its SentencePiece model does not
+        lowest = min(scores.values())
+        scores = scores | {name: lowest for name in ids if len(name) == 1 and name not in scores}
+    names = [name for name in scores if name in ids and name not in left_out]
     for name in names:
-        proto.pieces.add(piece=name, score=original.scores[name])
+        proto.pieces.add(piece=name, score=scores[name])
     return Side(Subwords(proto.SerializeToString()), [ids[name] for name in names])

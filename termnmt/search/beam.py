@@ -117,8 +117,8 @@ class _Search:
             self._tracker = Tracker(
                 [r.constraints for r in requests], classes, beam, model.eos_id, model.pad_id
             )
-        # How far behind the leader a hypothesis may fall: 1.5 for a beam of 4.
-        self._margin = (1 + math.log2(beam)) / 2 if settings.pruned else math.inf
+        # How far behind the leader a hypothesis may fall: 2 for a beam of 4.
+        self._margin = 1 + math.log2(beam) / 2 if settings.pruned else math.inf
         max_length = torch.tensor(limits, device=device)
         self._beams = _Beams(
             sentence=torch.arange(size, device=device),
@@ -189,11 +189,12 @@ class _Search:
         last = self._beams.tokens[:, :, -1]
         rows = Rows(last.shape, scores > _NEVER if settings.blind_steps == 1 else None)
         logits = model.step(last, self._state, rows)
-        logits[:, model.pad_id] = _NEVER
         known = self._tracker.tokens if self._tracker else last.new_full((len(last), 1), model.eos_id)
         known = rows.pick(known[:, None].expand(-1, settings.beam, -1))
         count = max(settings.beam, 3) if settings.pruned else settings.beam + 2  # some may be barred
-        ids, log_probs = best_tokens(logits, known, self._classes.reserved_ids, count, exact=settings.exact)
+        ids, log_probs = best_tokens(
+            logits, known, model.pad_id, self._classes.reserved_ids, count, exact=settings.exact
+        )
         return rows.spread(ids), rows.spread(log_probs)
 
     def _hopeless(self, ranks: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
 
 
 def best_tokens(
-    logits: Tensor, known: Tensor, reserved: Tensor, count: int, *, exact: bool = True
+    logits: Tensor, known: Tensor, pad_id: int, reserved: Tensor, count: int, *, exact: bool = True
 ) -> tuple[Tensor, Tensor]:
     """The ids `known` [N, A], then the `count` best others that are not `reserved`, with log-probabilities.
 
@@ -27,7 +27,7 @@ def best_tokens(
     in_blocks = logits.is_cpu and depth >= _SHALLOWEST and count < _BLOCKS // 8
     if exact or not in_blocks:
         logits = logits.log_softmax(1)
-    known_scores = logits.gather(1, known)
+    known_scores = logits.gather(1, known).masked_fill_(known == pad_id, -torch.inf)
     logits.scatter_(1, known, -torch.inf).index_fill_(1, reserved, -torch.inf)
     if not in_blocks:
         scores, ids = logits.topk(min(count, size))

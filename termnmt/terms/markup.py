@@ -62,7 +62,8 @@ def _source_runs(
     """The ids and span of each stretch of plain text and of each mark, and which of the two it is."""
 
     def encode(lead: str, start: int, end: int) -> list[int]:
-        return vocabulary.encode_source(tidy(lead + text[start:end], vocabulary.langs.source).rstrip())
+        tidied = tidy(lead + text[start:end], vocabulary.langs.source)
+        return vocabulary.encode_source((vocabulary.source_start * (start == 0) + tidied).rstrip())
 
     def marked(mark: Mark) -> list[int]:
         if mark.bare:
@@ -90,11 +91,12 @@ def target_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list
     has the pieces that the tag showed.
     """
     space = vocabulary.target_space
-    text = space + text
+    lead = space + vocabulary.target_start
+    text = lead + text
     ids: list[int] = []
     position = 0
     for mark in marks:
-        start, end = mark.start + len(space), mark.end + len(space)
+        start, end = mark.start + len(lead), mark.end + len(lead)
         touches = not text.endswith(space, position, start)
         start -= 0 if touches else len(space)
         ids += vocabulary.encode_target(text[position:start])

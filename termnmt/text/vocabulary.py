@@ -42,6 +42,10 @@ class Vocabulary:
         # In a language with spaces a word's first piece holds the space before it, also at the start.
         self.source_space = " " * uses_spaces(langs.source)
         self.target_space = " " * uses_spaces(langs.target)
+        # A pretrained model has one at the start in every language.
+        self.source_start, self.target_start = (
+            " " * (frame != NO_FRAME and not space) for space in (self.source_space, self.target_space)
+        )
         self.first_text_piece = FIRST_PIECE + len(BYTE_PIECES)  # below it: markers and single bytes
 
     def __eq__(self, other: object) -> bool:

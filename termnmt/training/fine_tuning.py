@@ -14,7 +14,14 @@ from termnmt.training.validation import longest_source, piece_counts
 
 # The defaults of fine-tuning. `epochs` applies if neither epochs nor steps are given.
 _OUR_MODELS = {"matrix_rate": 0.003, "embedding_rate": 0.001, "weight_decay": 0.0, "epochs": 20}
-_PRETRAINED = {"matrix_rate": 0.001, "embedding_rate": 0.001, "weight_decay": 0.0, "epochs": 10}
+_PRETRAINED = {
+    "optimiser": "relative_adam",
+    "matrix_rate": 0.001,
+    "embedding_rate": 0.0002,
+    "warmup_steps": 10,
+    "weight_decay": 0.0,
+    "epochs": 10,
+}
 
 _FIXED = {
     "preset": "--preset",

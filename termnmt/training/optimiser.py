@@ -1,6 +1,7 @@
 """Muon for the hidden matrices, AdamW for the rest, and their schedule.
 
 `torch.optim.Muon` takes one matrix at a time and always works in bf16, which most CPUs do slowly.
+A pretrained model's tensors differ a hundredfold in size, so each gets Adam at a rate relative to its own.
 """
 
 from collections import defaultdict
@@ -19,6 +20,7 @@ from termnmt.store import Weights
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
 _DECAY_SHARE = 0.7
+_SMALLEST_SCALE = 0.01  # so that weights that are zero can move
 
 
 def rate_factor(step: int, progress: float, warmup_steps: int) -> float:
@@ -89,8 +91,9 @@ class _Muon(_Part):
 class _Adam(_Part):
     """By torch's function, since its optimiser classes take most of a second to import the compiler."""
 
-    def __init__(self, parameters: list[nn.Parameter], config: TrainConfig) -> None:
+    def __init__(self, parameters: list[nn.Parameter], config: TrainConfig, rate: float) -> None:
         super().__init__(parameters, config)
+        self._rate = rate
         self._state = {
             "step": [torch.zeros((), device=parameter.device) for parameter in parameters],
             "exp_avg": [torch.zeros_like(parameter) for parameter in parameters],
@@ -99,6 +102,10 @@ class _Adam(_Part):
 
     @torch.no_grad()
     def update(self, clip: Tensor, factor: float) -> None:
+        rate: Tensor | float = self._rate * factor
+        if self.config.optimiser == "relative_adam":
+            [parameter] = self.parameters
+            rate = rate * (parameter.norm() / parameter.numel() ** 0.5).clamp(min=_SMALLEST_SCALE)
         adamw(
             list(self.parameters),
             [gradient * clip for gradient in self.gradients],
@@ -110,7 +117,7 @@ class _Adam(_Part):
             amsgrad=False,
             beta1=0.9,
             beta2=0.98,
-            lr=self.config.embedding_rate * factor,
+            lr=rate,
             weight_decay=0,
             eps=1e-8,
             maximize=False,
@@ -133,8 +140,16 @@ class Optimiser:
         for parameter in network.parameters():
             is_hidden_matrix = parameter.ndim == 2 and parameter not in tables
             (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
-        self._parts: list[_Part] = [_Muon(group, config, dtype) for group in by_shape.values()]
-        self._parts.append(_Adam(others, config))
+        self._parts: list[_Part]
+        if config.optimiser == "muon":
+            self._parts = [_Muon(group, config, dtype) for group in by_shape.values()]
+            self._parts.append(_Adam(others, config, config.embedding_rate))
+        else:
+            assert config.matrix_rate
+            self._parts = [
+                _Adam([p], config, config.matrix_rate) for group in by_shape.values() for p in group
+            ]
+            self._parts += [_Adam([p], config, config.embedding_rate) for p in others]
         self._parts.sort(key=lambda part: -sum(parameter.numel() for parameter in part.parameters))
 
     def step(self, gradients: Gradients, factor: float) -> None:

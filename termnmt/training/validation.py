@@ -53,6 +53,8 @@ def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> Sav
         return replace(model, info=model.info.updated(decoding=model.info.decoding.updated(**changes)))
 
     model = with_defaults(length_ratio=length_ratio(piece_counts(pairs, model.vocabulary)))
+    if model.info.pretrained:  # the trials are remedies for a weak model
+        return model
     score(model, pairs[:_PROBE])
     now, trials = time.monotonic(), sum(map(len, LENGTH_TRIALS.values()))
     pairs = pairs[: int(min(len(pairs), max(_PROBE, _PROBE * (deadline - now) / (now - started) / trials)))]

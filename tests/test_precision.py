@@ -1,0 +1,76 @@
+"""The fast path against plain arithmetic."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from termnmt import Glossary, Translator
+from termnmt.models.int8 import Int8FeedForward, Int8Linear, has_int8
+from termnmt.models.precision import Bf16Linear, converted, fast_copy
+from termnmt.presets import TransformerShape
+from termnmt.search.interface import Rows
+from termnmt.text.files import read_lines
+from termnmt.text.vocabulary import BOS
+from test_models import SOURCE, network_of
+
+needs_int8 = pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="no int8 kernels on this CPU")
+
+
+def relative_error(found, expected):
+    return ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max()
+
+
+@needs_int8
+def test_int8_rows_are_accurate_whatever_their_neighbours():
+    torch.manual_seed(0)
+    weight, bias, back = torch.randn(48, 64), torch.randn(48), torch.randn(64, 48)
+    x = torch.randn(9, 64) * torch.logspace(-3, 4, 9)[:, None]
+    layer = Int8Linear(weight, bias)
+    assert relative_error(layer(x), F.linear(x, weight, bias)) < 0.03
+    assert torch.equal(layer(x)[2:3], layer(x[2:3]))
+    assert torch.equal(layer(torch.zeros(1, 64))[0], bias)
+    fused = Int8FeedForward(Int8Linear(weight, None), Int8Linear(back, None))
+    assert relative_error(fused(x), (x @ weight.T).relu() @ back.T) < 0.05
+
+
+@needs_int8
+def test_int8_does_not_overflow_on_a_cpu_with_only_avx2():
+    script = (
+        "import torch; from termnmt.models.int8 import Int8Linear; x = torch.ones(32, 256); "
+        "print(Int8Linear(x, None)(x).min().item())"
+    )
+    limits = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | limits)
+    assert float(output) == pytest.approx(256)
+
+
+@pytest.mark.parametrize("convert", [fast_copy, lambda network: converted(network, Bf16Linear)])
+@torch.no_grad()
+def test_a_converted_network_predicts_nearly_the_same_and_leaves_the_original(convert):
+    network, tokens = network_of(TransformerShape(64)), torch.full((3, 2), BOS)
+
+    def predict(model):
+        return model.step(tokens, model.start(SOURCE, 2, 4), Rows((3, 2))).log_softmax(1)
+
+    before = predict(network)
+    torch.testing.assert_close(predict(convert(network)), before, atol=0.05, rtol=0)
+    assert torch.equal(predict(network), before)
+
+
+def test_fast_and_full_precision_mostly_agree(model, translator, contest):
+    lines, terms = read_lines(contest / "dev_en.txt"), Glossary.load(contest / "en-zh.dic")
+    fast, full = (t.translate(lines, terms) for t in (translator, Translator.load(model, precision="full")))
+    same = [(a.score, b.score) for a, b in zip(fast, full) if a.text == b.text]
+    assert len(same) > 0.6 * len(lines)
+    assert sum(abs(a - b) for a, b in same) / len(same) < 0.03
+
+
+def test_two_processes_translate_as_one_does(model, translator, contest):
+    lines, terms = read_lines(contest / "dev_en.txt"), Glossary.load(contest / "en-zh.dic")
+    spread = Translator.load(model, device="cpu,cpu").translate(lines, terms)
+    assert [r.text for r in spread] == [r.text for r in translator.translate(lines, terms)]
+    assert any(result.terms for result in spread)

@@ -1,0 +1,216 @@
+"""Hugging Face models, against Transformers itself."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+import torch
+
+from termnmt import TermnmtError, Translator, train
+from termnmt.opening import open_model
+from termnmt.terms.markup import source_ids
+from termnmt.text.parallel import read_pairs
+from termnmt.text.vocabulary import BOS, EOS
+
+transformers = pytest.importorskip("transformers")
+from tiny_pretrained import FAMILIES, build  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
+CPU = torch.device("cpu")
+T5 = "google-t5/t5-small"
+
+
+@pytest.fixture(scope="module")
+def pairs(sample):
+    return read_pairs(sample / "train.txt")[::8]
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory, pairs):
+    @cache
+    def built(family):
+        folder = tmp_path_factory.mktemp(family)
+        return folder, *build(family, folder, pairs)
+
+    return built
+
+
+@pytest.fixture(scope="module")
+def t5():
+    try:
+        return Translator.load(T5, langs="en-de")
+    except TermnmtError as error:
+        if "HF_ENDPOINT" not in str(error):
+            raise
+        pytest.skip("the Hub cannot be reached")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@torch.no_grad()
+def test_each_family_predicts_as_in_transformers(tiny, pairs, family):
+    folder, theirs, tokenizer = tiny(family)
+    _, prefix, language, start = FAMILIES[family]
+    ours = open_model(folder, "en-zh", CPU)
+    if language:
+        tokenizer.src_lang = language
+    for source, target in [*pairs[::40], ("Ｗide　ﬁne ☃☃ text", pairs[0][1])]:
+        target = target.replace("，", ",").replace("？", "?").replace("！", "!")
+        written = [*ours.vocabulary.encode_target(" " + target), EOS]
+        ids = torch.tensor([source_ids(source, (), ours.vocabulary)]), torch.tensor([[BOS, *written[:-1]]])
+        found = ours.network.logits(ours.network(*ids))[0][:, written]
+
+        names = [ours.vocabulary.target_texts[token].replace(" ", "▁") or "</s>" for token in written]
+        table = getattr(tokenizer, "target_encoder", None) or tokenizer.get_vocab() | getattr(
+            tokenizer, "lang_token_to_id", {}
+        )
+        labels, lead = [table[name] for name in names], [table[name] for name in start]
+        inputs = tokenizer(prefix + source, return_tensors="pt")
+        expected = theirs(**inputs, decoder_input_ids=torch.tensor([lead + labels[:-1]])).logits
+        torch.testing.assert_close(found, expected[0, len(lead) - 1 :, labels], atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("family", "language"), [("m2m100", "zh"), ("nllb", "zho_Hans"), ("mbart", "zh_CN")])
+def test_a_source_without_spaces_is_split_as_in_transformers(tiny, pairs, family, language):
+    folder, theirs, tokenizer = tiny(family)
+    ours, tokenizer.src_lang = open_model(folder, "zh-en", CPU), language
+    for _, line in pairs[::20]:
+        expected = theirs.get_input_embeddings().weight[tokenizer(line).input_ids]
+        assert torch.equal(ours.network.embedding[source_ids(line, (), ours.vocabulary)], expected)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_keeps_the_promise_even_for_what_it_cannot_spell(tiny, family):
+    terms = {"mask": "口罩", "fee": "Ω‑費（￥）", "absent": "☃"}
+    translator = Translator.load(tiny(family)[0], langs="en-zh")
+    [result] = translator.translate(["Wear a mask, and pay the fee at https://a.example/{x}."], [terms])
+    assert [(term.target, term.status) for term in result.terms] == [(t, "placed") for t in terms.values()]
+    assert "https://a.example/{x}" in result.text
+
+
+@pytest.mark.parametrize(
+    ("family", "langs", "token"),
+    [
+        ("marian", None, ">>cmn_Hans<<"),
+        ("marian", "en-zh_TW", ">>cmn_Hant<<"),
+        ("marian", "en-yue", ">>yue_Hans<<"),
+        ("nllb", "zh_Hant-de", "zho_Hant"),
+        ("nllb", "ar-de", "arb_Arab"),
+        ("mbart50", "ja-en", "ja_XX"),
+    ],
+)
+def test_language_tokens_follow_from_the_languages(tiny, family, langs, token):
+    folder, theirs, tokenizer = tiny(family)
+    ours = open_model(folder, langs, CPU)
+    expected = theirs.get_input_embeddings().weight[tokenizer.convert_tokens_to_ids(token)]
+    assert torch.equal(ours.network.embedding[ours.info.frame.before[0]], expected)
+
+
+@pytest.mark.parametrize(
+    ("family", "langs", "message"),
+    [
+        ("marian", "de-zh", "translates eng-zho, not de-zh"),
+        ("marian", "en-fr", "has no language fr"),
+        ("marian-separate", "en-fr", "translates eng-zho, not en-fr"),
+        ("nllb", None, "--langs"),
+        ("t5", None, "--langs"),
+    ],
+)
+def test_languages_that_a_model_lacks_are_refused(tiny, family, langs, message):
+    with pytest.raises(TermnmtError, match=message):
+        Translator.load(tiny(family)[0], langs=langs)
+
+
+@pytest.mark.parametrize("family", ["mbart50", "t5-gated"])
+def test_fine_tuning_gives_an_ordinary_folder_that_has_learnt(tiny, pairs, tmp_path, family):
+    data = tmp_path / "pairs.txt"
+    data.write_text("".join(f"{source}\t{target}\n" for source, target in pairs[:4]), encoding="utf-8")
+    rates = {"matrix_rate": 0.05, "embedding_rate": 0.05}
+    train(data, tmp_path / "tuned", start_from=tiny(family)[0], langs="en-zh", steps=120, **rates)
+    script = (
+        "import sys, json; sys.modules['transformers'] = None; from termnmt import Translator; "
+        "tuned = Translator.load(sys.argv[1]); "
+        "print(json.dumps([tuned.info.strategies, tuned.translate(sys.argv[2:])[0].text]))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "tuned", pairs[0][0]])
+    assert json.loads(output) == [["placeholder", "tag", "constrained"], pairs[0][1]]
+
+
+def test_code_that_comes_with_a_model_is_never_run(tiny, tmp_path):
+    folder = shutil.copytree(tiny("t5")[0], tmp_path / "model")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    config = json.loads((folder / "config.json").read_text())
+    config["auto_map"] = {"AutoConfig": "own.Config", "AutoModelForSeq2SeqLM": "own.Model"}
+    (folder / "config.json").write_text(json.dumps(config))
+    assert Translator.load(folder, langs="en-zh").translate(["Hello."])[0].text
+    (folder / "config.json").write_text(json.dumps(config | {"model_type": "own"}))
+    with pytest.raises(TermnmtError, match="termnmt takes Marian"):
+        Translator.load(folder, langs="en-zh")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("lost", ["model.safetensors", "tokenizer.json"])
+def test_an_incomplete_folder_is_refused(tiny, tmp_path, lost):
+    folder = shutil.copytree(tiny("t5")[0], tmp_path / "model")
+    (folder / lost).unlink()
+    with pytest.raises(TermnmtError, match="cannot be read as a pretrained model"):
+        Translator.load(folder, langs="en-zh")
+
+
+def translate_without_a_hub(model, *options):
+    with socket.socket() as closed:  # bound but not listening, so that connections are refused
+        closed.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "NO_PROXY": "127.0.0.1"}
+        command = [sys.executable, "-m", "termnmt_cli", "translate", "--model", model, *options]
+        return subprocess.run(
+            command, input="Thank you.\n", capture_output=True, text=True, env=os.environ | hub
+        )
+
+
+def test_an_unreachable_hub_names_the_ways_out():
+    done = translate_without_a_hub("nobody/nothing")
+    assert done.returncode == 1
+    assert "HF_ENDPOINT" in done.stderr and "local folder" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_cached_model_needs_no_hub(t5):
+    assert "Dank" in translate_without_a_hub(T5, "--langs", "en-de").stdout
+
+
+def test_t5_writes_greedily_what_generate_does(t5, pairs):
+    lines = [source for source, _ in pairs if not any(map(str.isdigit, source)) and ". " not in source][::20]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(T5, local_files_only=True)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(T5, local_files_only=True)
+    inputs = tokenizer(
+        [f"translate English to French: {line}" for line in lines], padding=True, return_tensors="pt"
+    )
+    expected = tokenizer.batch_decode(
+        model.generate(**inputs, max_new_tokens=80),
+        skip_special_tokens=True,
+        clean_up_tokenization_spaces=False,
+    )
+    found = Translator.load(T5, langs="en-fr", precision="full").translate(lines, beam=1)
+    assert [result.text for result in found] == [text.strip() for text in expected]
+
+
+@pytest.mark.parametrize("target", ["Kachel", "仪表板"])
+def test_t5_puts_a_term_in_its_place_once(t5, target):
+    [result] = t5.translate(["You can move the tile to another page."], {"tile": target})
+    before, after = result.text.split(target)
+    assert before.startswith("Sie können") and "Seite" in after and "Fliese" not in result.text
+
+
+def test_t5_refuses_a_pair_that_it_does_not_know(t5):
+    with pytest.raises(TermnmtError, match="en-de, en-fr, en-ro"):
+        Translator.load(T5, langs="en-zh")
+
+
+def test_attention_is_shown_for_a_pretrained_model(t5):
+    line = "The house is small."
+    found = t5.attention(line, {"house": "Gebäude"})
+    linked = {found.text[slice(*target)]: line[slice(*source)] for source, target in found.alignments}
+    assert (linked["Gebäude"], linked["klein"]) == ("house", "small")
