@@ -52,7 +52,8 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
     label_smoothing: Share = 0.1
     optimiser: Literal["muon", "relative_adam"] = "muon"
     matrix_rate: Positive | None = None
-    embedding_rate: Positive = 0.003
+    embedding_rate: Positive | None = None
+    momentum: Share | None = None  # Muon's
     weight_decay: Share = 0.03
     warmup_steps: Count = 30
     clip_norm: Positive = 1.0
@@ -64,6 +65,10 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
 
     teach: tuple[Literal["placeholder", "tag"], ...] = ("placeholder", "tag")
     marked_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.4
+
+    @property
+    def reads_own_guesses(self) -> bool:
+        return self.teacher_forcing < 1 or self.final_teacher_forcing not in (None, 1)
 
     def __post_init__(self) -> None:
         if self.preset is not None and self.preset not in PRESETS:

@@ -66,9 +66,9 @@ def test_pairs_in_other_languages_are_refused(tmp_path):
 
 
 def test_a_file_may_ask_for_the_default_of_training_from_scratch(tmp_path, run):
-    rate = TrainConfig().embedding_rate
-    (tmp_path / "rate.toml").write_text(f"embedding_rate = {rate}\n")
+    rate = TrainConfig().weight_decay
+    (tmp_path / "rate.toml").write_text(f"weight_decay = {rate}\n")
     options = ("--from", FROZEN, "--config", tmp_path / "rate.toml", "--steps", 1)
     run("train", write_pairs(tmp_path), "--model", tmp_path / "tuned", *options)
     config = Checkpoint.load(tmp_path / "tuned").state.config
-    assert (config.embedding_rate, config.weight_decay) == (rate, 0)
+    assert (config.embedding_rate, config.weight_decay) == (0.001, rate)

@@ -105,4 +105,4 @@ def test_without_teacher_forcing_the_decoder_reads_its_own_guesses():
     previous = torch.cat([torch.full((3, 1), BOS), torch.randint(3, 40, (3, 5))], 1)
     assert torch.equal(with_own_guesses(network, SOURCE, previous, 1.0), previous)
     free = with_own_guesses(network, SOURCE, previous, 0.0)
-    assert torch.equal(free[:, 1:], network.logits(network(SOURCE, free)).argmax(2)[:, :-1])
+    assert torch.equal(free[:, 1:], network.logits(network(SOURCE, free))[:, :-1, 2:].argmax(2) + 2)

@@ -1,6 +1,8 @@
 """The entry point. Commands import the library only when they run, so that help is quick."""
 
+import atexit
 import errno
+import gc
 import inspect
 import io
 import logging
@@ -79,3 +81,6 @@ def _add_common_parts(command: click.Command) -> None:
 
 
 _add_common_parts(main)
+# Collections would walk torch's many objects again and again while it loads, and once more at the end.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)

@@ -16,7 +16,7 @@ from termnmt.models.network import HIDDEN, Network
 from termnmt.models.positions import Positions, new_positions
 from termnmt.presets import TransformerShape
 from termnmt.search.interface import Rows, inherited
-from termnmt.text.vocabulary import LEAD, PAD
+from termnmt.text.vocabulary import BOS, EOS, LEAD, PAD
 
 # Keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and adds its terms
 # in the same order however much padding follows, so that a batch cannot change a sentence's result.
@@ -26,6 +26,12 @@ _KEY_BLOCK = 16
 def _in_blocks(mask: Tensor, length: int) -> Tensor:
     """`mask` [..., L] for at least `length` keys, the added ones hidden."""
     return F.pad(mask, (0, length + -length % _KEY_BLOCK - mask.shape[-1]), value=HIDDEN)
+
+
+def _sentences(starts: Tensor) -> tuple[Tensor, Tensor]:
+    """For each token of [B, L], the number of its sentence in the row, and its place in that sentence."""
+    order = torch.arange(starts.shape[1], device=starts.device)
+    return (starts | (order == 0)).cumsum(1), order - (order * starts).cummax(1).values
 
 
 @dataclass
@@ -82,10 +88,18 @@ class Transformer(Network):
         self._lead = int(style.lead)
 
     def forward(self, source: Tensor, previous: Tensor, looks: list[Tensor] | None = None) -> Tensor:
-        source_vectors, x = self.lookup(source, F.pad(previous, (self._lead, 0), value=LEAD))
-        memories, source_bias = self._encode(source, source_vectors)
-        causal = torch.full((x.shape[1], x.shape[1]), HIDDEN, device=x.device).triu(1)
-        x, rows, bias = self._placed(x, causal, self.decoder_positions)
+        """A row may hold several sentences: each source ends with EOS, and each target begins with BOS."""
+        previous = F.pad(previous, (self._lead, 0), value=LEAD)
+        source_vectors, x = self.lookup(source, previous)
+        source_owner, source_places = _sentences(F.pad(source[:, :-1], (1, 0), value=EOS) == EOS)
+        owner, places = _sentences(previous == (LEAD if self._lead else BOS))
+        keys = source_owner.masked_fill(source == PAD, -1)[:, None, None]
+        source_mask, source_bias = ((of[:, None, :, None] != keys) * HIDDEN for of in (source_owner, owner))
+        memories = self._encode(source_vectors, source_places, source_mask)
+        order = torch.arange(x.shape[1], device=x.device)
+        causal = ((owner[:, None, :, None] != owner[:, None, None]) | (order > order[:, None])) * HIDDEN
+        x, rows, bias = self._placed(x, places, causal, self.decoder_positions)
+        source_bias = source_bias.to(x.dtype)
         for layer, memory in zip(self.decoder, memories):
             x = layer(x, rows, bias, (memory, source_bias), looks=looks)
         x = rows.spread(x)
@@ -95,10 +109,12 @@ class Transformer(Network):
         """The mean over layers and heads."""
         looks: list[Tensor] = []
         self.forward(source, previous, looks)
-        return torch.cat(looks, 1).mean(1)[:, self._lead :, : source.shape[1]]
+        return torch.cat(looks, 1).mean(1)[:, self._lead :]
 
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
-        memories, source_bias = self._encode(source, *self.lookup(source))
+        source_bias = _in_blocks((source == PAD)[:, None, None] * HIDDEN, source.shape[1])
+        places = torch.arange(source.shape[1], device=source.device)
+        memories = self._encode(self.lookup(source)[0], places, source_bias)
         sentences, length = len(source), max_length + self._lead
         state = TransformerState(
             sources=[memory.contiguous() for memory in memories],
@@ -127,21 +143,22 @@ class Transformer(Network):
             x = layer(x, rows, bias, (memory, state.source_bias), (cache, place))
         return x
 
-    def _placed(self, x: Tensor, mask: Tensor, positions: Positions) -> tuple[Tensor, Rows, Tensor]:
-        """The first layer's input [N, D], its rows, and self-attention's bias."""
-        places, keys = (torch.arange(length, device=x.device) for length in (x.shape[1], mask.shape[-1]))
-        x = positions.norm(x + positions.vectors(places).to(x.dtype))
-        return self.dropout(x).flatten(0, 1), Rows(x.shape[:2]), positions.bias(mask, places, keys)
+    def _placed(
+        self, x: Tensor, places: Tensor, mask: Tensor, positions: Positions
+    ) -> tuple[Tensor, Rows, Tensor]:
+        """The first layer's input [N, D], its rows, and self-attention's bias. `places` are per sentence."""
+        queries, keys = (torch.arange(length, device=x.device) for length in (x.shape[1], mask.shape[-1]))
+        x = positions.norm(x + F.embedding(places, positions.vectors(queries).to(x.dtype)))
+        return (
+            self.dropout(x).flatten(0, 1),
+            Rows(x.shape[:2]),
+            positions.bias(mask, queries, keys).to(x.dtype),
+        )
 
-    def _encode(self, source: Tensor, vectors: Tensor) -> tuple[list[Tensor], Tensor]:
-        """Each decoder layer's view of the source, and the bias that hides its padding."""
-        padding = (source == PAD)[:, None, None] * HIDDEN
-        if not torch.is_grad_enabled():
-            padding = _in_blocks(padding, source.shape[1])
-        x, rows, bias = self._placed(vectors, padding, self.encoder_positions)
+    def _encode(self, vectors: Tensor, places: Tensor, mask: Tensor) -> list[Tensor]:
+        """Each decoder layer's view of the source."""
+        x, rows, bias = self._placed(vectors, places, mask, self.encoder_positions)
         for layer in self.encoder:
             x = layer(x, rows, bias)
         x = self.encoder_norm(x)
-        return [
-            cast(Layer, layer).cross.memory(x, rows, padding.shape[-1]) for layer in self.decoder
-        ], padding
+        return [cast(Layer, layer).cross.memory(x, rows, mask.shape[-1]) for layer in self.decoder]

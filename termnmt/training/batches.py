@@ -1,6 +1,5 @@
-"""An endless stream of token batches, sorted by length and marked afresh in every epoch."""
+"""An endless stream of token batches, marked afresh in every epoch."""
 
-import math
 import random
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -10,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from termnmt.text.vocabulary import BOS, PAD
-from termnmt.training.marking import Example, Marker
+from termnmt.text.vocabulary import BOS, EOS, PAD
+from termnmt.training.marking import Marker
+from termnmt.training.packing import Layout, by_length, packed
 
 _POOL_BATCHES = 300  # about this many batches are made and sorted at a time
 _JOINED_SHARE = 0.01
@@ -20,7 +20,7 @@ _JOINED_CHARS = 300
 
 class Batch(NamedTuple):
     source: Tensor  # [B, S]
-    previous: Tensor  # [B, T]: the target, shifted right
+    previous: Tensor  # [B, T]: each target after a BOS
     real: Tensor  # [N]: the places in the flattened target that are not padding
     labels: Tensor  # [N]
 
@@ -31,21 +31,26 @@ class Batch(NamedTuple):
 class Group(NamedTuple):
     """The examples of a batch."""
 
-    examples: list[Example]
+    layout: Layout
     epoch: float  # epochs done once this batch is
 
     @property
     def tokens(self) -> int:
-        return sum(len(target) for _, target in self.examples)
+        return sum(len(target) for row in self.layout.rows for _, target in row)
 
     def collated(self) -> Batch:
-        padded, target = (_padded(side) for side in zip(*self.examples))
-        shifted = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
+        rows, (source_width, target_width) = self.layout
+        source = _padded([[token for source, _ in row for token in source] for row in rows], source_width)
+        target = _padded([[token for _, target in row for token in target] for row in rows], target_width)
+        previous = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
+        previous[previous == EOS] = BOS
         places = np.flatnonzero(target != PAD)
-        return Batch(*map(torch.from_numpy, (padded, shifted, places, target.ravel()[places])))
+        return Batch(*map(torch.from_numpy, (source, previous, places, target.ravel()[places])))
 
 
-def batches(marker: Marker, batch_tokens: int, seed: int, after: float = 0) -> Iterator[Group]:
+def batches(
+    marker: Marker, batch_tokens: int, seed: int, after: float = 0, *, packing: bool = False
+) -> Iterator[Group]:
     """The stream from where `after` epochs are done."""
     size = len(marker.sources)
     pools = size // max(1, _POOL_BATCHES * batch_tokens // 16) + 1
@@ -61,7 +66,7 @@ def batches(marker: Marker, batch_tokens: int, seed: int, after: float = 0) -> I
             examples = [
                 marker.example(pairs, rng) for pairs in _sometimes_joined(order[pool::pools], marker, rng)
             ]
-            groups = _grouped(examples, batch_tokens)
+            groups = packed(examples, batch_tokens, rng) if packing else by_length(examples, batch_tokens)
             rng.shuffle(groups)
             for done, group in enumerate(groups, 1):
                 if (reached := epoch + (pool + done / len(groups)) / pools) > after:
@@ -78,26 +83,5 @@ def _sometimes_joined(order: list[int], marker: Marker, rng: random.Random) -> I
         yield pairs
 
 
-def _grouped(examples: list[Example], batch_tokens: int) -> list[list[Example]]:
-    """Groups of like length, in which the two sides average `batch_tokens` with their padding."""
-
-    def order(example: Example) -> tuple[int, int]:
-        # Targets rise and fall in turn, so that a group that spans two source classes is even too.
-        source_class = int(6 * math.log(len(example[0])))
-        return source_class, len(example[1]) * (-1) ** source_class
-
-    examples.sort(key=order)
-    groups: list[list[Example]] = [[]]
-    source_width = target_width = 0
-    for source, target in examples:
-        source_width, target_width = max(source_width, len(source)), max(target_width, len(target))
-        if groups[-1] and (len(groups[-1]) + 1) * (source_width + target_width) > 2 * batch_tokens:
-            groups.append([])
-            source_width, target_width = len(source), len(target)
-        groups[-1].append((source, target))
-    return groups
-
-
-def _padded(rows: Sequence[list[int]]) -> np.ndarray:
-    width = max(map(len, rows))
+def _padded(rows: Sequence[list[int]], width: int) -> np.ndarray:
     return np.array([row + [PAD] * (width - len(row)) for row in rows])

@@ -6,8 +6,10 @@ import time
 from termnmt.config import TrainConfig
 from termnmt.training.checkpoint import Standing
 
-_EXIT_SECONDS = 2.0
+_EXIT_SECONDS = 1.0
+_EXIT_SHARE = 0.005  # a longer run has a larger model to save
 _VALIDATIONS = 5
+_SHORTEST_ROUND = 12  # seconds
 _CLOSING_VALIDATIONS = 20  # the last validations and the calibration take about as long as this many
 _MOST_CLOSING_SHARE = 0.1
 
@@ -20,7 +22,9 @@ class Budget:
         # Both lie as far back as they would had the run never stopped.
         self._command_start = started - standing.command_seconds
         self._training_start = time.monotonic() - standing.training_seconds
-        self.deadline = self._command_start + (config.minutes or math.inf) * 60 - _EXIT_SECONDS
+        self.deadline = (
+            self._command_start + (config.minutes or math.inf) * 60 * (1 - _EXIT_SHARE) - _EXIT_SECONDS
+        )
 
     def note_step(self) -> None:
         self._standing.training_seconds = time.monotonic() - self._training_start
@@ -42,4 +46,5 @@ class Budget:
 
     def round(self) -> int:
         """The model is validated once in each."""
-        return int(self._standing.epoch if self._config.patience else self._standing.share * _VALIDATIONS)
+        rounds = max(2, min(_VALIDATIONS, (self._config.minutes or math.inf) * 60 // _SHORTEST_ROUND))
+        return int(self._standing.epoch if self._config.patience else self._standing.share * rounds)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _CPU_ROWS = 512  # a block stays in the cache
+_CPU_UNIT = 64
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -18,7 +19,13 @@ class _OutputLoss(torch.autograd.Function):
     def forward(
         ctx: Any, hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, bias: Tensor | None
     ) -> Tensor:
-        rows = _CPU_ROWS if hidden.is_cpu else len(hidden)
+        count = len(hidden)
+        if hidden.is_cpu:  # rows of zeros change no gradient, and spare compiling kernels for each count
+            hidden, labels = (
+                F.pad(hidden, (0, 0, 0, -count % _CPU_UNIT)),
+                F.pad(labels, (0, -count % _CPU_UNIT)),
+            )
+        rows = _CPU_ROWS if hidden.is_cpu else count
         # What all tokens share changes no probability, and in a pretrained model would swamp bf16's digits.
         low_weight = (weight - weight.mean(0)).to(hidden.dtype)
         low_bias = None if bias is None else bias.to(hidden.dtype)
@@ -31,8 +38,8 @@ class _OutputLoss(torch.autograd.Function):
             grad.scatter_(1, block_labels, likelihoods[-1] - (1 - smoothing))
             hidden_grads.append(grad @ low_weight)
             weight_grad += grad.T @ block
-        ctx.save_for_backward(torch.cat(hidden_grads), weight_grad)
-        return -torch.cat(likelihoods).float().clamp(min=1e-30).log().sum()
+        ctx.save_for_backward(torch.cat(hidden_grads)[:count], weight_grad)
+        return -torch.cat(likelihoods)[:count].float().clamp(min=1e-30).log().sum()
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None, None]:

@@ -17,7 +17,6 @@ from termnmt.models.network import Network
 from termnmt.models.workers import run_all
 from termnmt.store import Weights
 
-_MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
 _DECAY_SHARE = 0.7
 _SMALLEST_SCALE = 0.01  # so that weights that are zero can move
@@ -75,10 +74,10 @@ class _Muon(_Part):
 
     @torch.no_grad()
     def update(self, clip: Tensor, factor: float) -> None:
+        assert self.config.matrix_rate and self.config.momentum is not None
         gradients = torch.stack(self.gradients).mul_(clip)
-        self._momentum.lerp_(gradients, 1 - _MOMENTUM)
-        updates = orthogonalised(gradients.lerp_(self._momentum, _MOMENTUM).to(self._dtype))
-        assert self.config.matrix_rate
+        self._momentum.lerp_(gradients, 1 - self.config.momentum)
+        updates = orthogonalised(gradients.lerp_(self._momentum, self.config.momentum).to(self._dtype))
         rate = self.config.matrix_rate * factor
         scale = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
         for matrix, update in zip(self.parameters, updates):
@@ -140,12 +139,12 @@ class Optimiser:
         for parameter in network.parameters():
             is_hidden_matrix = parameter.ndim == 2 and parameter not in tables
             (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
+        assert config.matrix_rate and config.embedding_rate
         self._parts: list[_Part]
         if config.optimiser == "muon":
             self._parts = [_Muon(group, config, dtype) for group in by_shape.values()]
             self._parts.append(_Adam(others, config, config.embedding_rate))
         else:
-            assert config.matrix_rate
             self._parts = [
                 _Adam([p], config, config.matrix_rate) for group in by_shape.values() for p in group
             ]

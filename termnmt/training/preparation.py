@@ -20,6 +20,7 @@ from termnmt.training import fine_tuning, resuming, sizing
 from termnmt.training.building import new_model
 from termnmt.training.checkpoint import Checkpoint, RunState
 from termnmt.training.corpus import clean, hold_out
+from termnmt.training.head_start import give_head_start
 from termnmt.training.inputs import Inputs, Texts
 from termnmt.training.links import number_links, term_links, usual_renderings
 from termnmt.training.marking import Link
@@ -81,6 +82,8 @@ def new_run(
         )
         lessons = _lessons(pairs, texts, state)
     model = building.result()
+    if not start:
+        give_head_start(model, lessons.sources, lessons.targets, lessons.links)
     renderings = usual_renderings(lessons.sources, lessons.targets, lessons.links)
     model.lexicon = fine_tuning.merged_lexicon(model.lexicon, renderings)
     return Checkpoint(state, model.files()), lessons

@@ -15,6 +15,8 @@ from termnmt.text.parallel import Pair
 
 FEWEST_TO_GENERALISE = 200  # fewer pairs can only be learnt by heart, and none is held out
 _MATRIX_RATE = {TransformerShape: 0.012, RecurrentShape: 0.016}  # up to a width of 256
+_EMBEDDING_RATE = 0.003
+_UNHURRIED_STEPS = 4000  # a run with fewer gets higher rates and less momentum
 _DEFAULT_MINUTES = 15
 _MOST_EPOCHS = 60  # beyond these a corpus has nothing more to teach ...
 _FEWEST_STEPS = 400  # ... unless it is so small that they make fewer steps than these
@@ -46,7 +48,7 @@ def choose_dtype(config: TrainConfig, device: torch.device) -> torch.dtype:
 def complete(
     config: TrainConfig, pairs: Sequence[Pair], device: torch.device, processes: int = 1
 ) -> TrainConfig:
-    """`config` with a model, vocabulary size, batch size, dropout, rate and a limit on epochs."""
+    """`config` with a model, vocabulary size, batch size, dropout, rates and a limit on epochs."""
     tokens = _tokens(pairs)
     if device.type in _DEVICE_SPEED:
         speed = _DEVICE_SPEED[device.type] * processes**0.8
@@ -80,10 +82,11 @@ def complete(
         else config.model or [smallest, *filter(suits, larger)][-1]
     )
     seen = tokens_seen(shape, config.batch_tokens or 2048)
-    batch_tokens = config.batch_tokens or int(min(16_384, max(512, 1.2 * seen**0.5)))
+    batch_tokens = config.batch_tokens or int(min(16_384, max(512, min(2000, tokens / 100), 1.2 * seen**0.5)))
     dropout = 0.0 if config.dropout is None and len(pairs) < FEWEST_TO_GENERALISE else config.dropout
     if dropout is None:  # needed only once the data is seen many times
         dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 4))), 2)
+    haste = min(2.5, max(1, _UNHURRIED_STEPS * batch_tokens / seen) ** 0.5)
     return msgspec.structs.replace(
         config,
         preset=None,
@@ -91,7 +94,9 @@ def complete(
         vocabulary_size=vocabulary_size,
         batch_tokens=batch_tokens,
         dropout=dropout,
-        matrix_rate=config.matrix_rate or _MATRIX_RATE[type(shape)] * min(1, 256 / shape.width),
+        matrix_rate=config.matrix_rate or _MATRIX_RATE[type(shape)] * min(1, 256 / shape.width) * haste**0.5,
+        embedding_rate=config.embedding_rate or _EMBEDDING_RATE * haste,
+        momentum=round(1 - 0.1 * haste**0.75, 2) if config.momentum is None else config.momentum,
     )
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.presets import TransformerShape
 from termnmt.store import LogRecord, SavedModel, Weights
 from termnmt.training.batches import batches
 from termnmt.training.budget import Budget
@@ -67,7 +68,11 @@ class Trainer:
             lessons.sources, lessons.targets, lessons.links, lessons.numbers, model.vocabulary, config
         )
         batch_tokens = config.batch_tokens // team.batches_per_step
-        self._batches = batches(marker, batch_tokens, config.seed, after=standing.epoch)
+        # A recurrent state would leak from one example into the next, and the others mark no example's edges.
+        packing = isinstance(config.model, TransformerShape) and not (
+            model.info.pretrained or config.reads_own_guesses
+        )
+        self._batches = batches(marker, batch_tokens, config.seed, standing.epoch, packing=packing)
         self._budget = Budget(config, standing, started)
         self._loss, self._loss_tokens = torch.zeros((), device=team.device), 0  # since the last report
         self._reported = self._validated = time.monotonic()
