@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from termnmt.workflows.export import export
     from termnmt.workflows.submit import submit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Entry",
     "Glossary",

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from common import arguments, print_table
+from common import print_table
 from peers.eole_toolkit import Eole
 from peers.joeynmt_toolkit import BucketedJoeyNMT
 from peers.race import Finish, Race
@@ -12,7 +12,7 @@ from peers.toolkit import Recipe
 from termnmt.presets import PRESETS, TransformerShape
 
 PARTS = ("race", "speed")
-_GOAL, _MOST_MINUTES = 28.0, 12.0
+GOAL, MOST_MINUTES = 28.0, 12.0
 _SHAPE = TransformerShape(width=128, feed_forward=512, encoder_layers=2, decoder_layers=2)
 _RECIPE = Recipe(_SHAPE, batch_tokens=1024, dropout=0.1, rate=0.003, report_steps=100)
 # The toolkit, its settings, and the ratio that termnmt must reach.
@@ -43,18 +43,10 @@ def main(
     data: Path,
     work: Path,
     only: Collection[str] = PARTS,
-    bleu: float = _GOAL,
-    most_minutes: float = _MOST_MINUTES,
+    bleu: float = GOAL,
+    most_minutes: float = MOST_MINUTES,
 ) -> None:
     if "race" in only:
         print_race(Race(data, work, bleu, most_minutes))
     if "speed" in only:
         print_speeds(Throughput(data, work, "transformer-small", PRESETS["transformer-small"].shape))
-
-
-if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--bleu", type=float, default=_GOAL, help="the goal of the race")
-    parser.add_argument("--most-minutes", type=float, default=_MOST_MINUTES, help="when a racer gives up")
-    main(**vars(parser.parse_args()))
