@@ -55,7 +55,7 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
     embedding_rate: Positive | None = None
     momentum: Share | None = None  # Muon's
     weight_decay: Share = 0.03
-    warmup_steps: Count = 30
+    warmup_steps: Count | None = None
     clip_norm: Positive = 1.0
     teacher_forcing: Probability = 1.0
     final_teacher_forcing: Probability | None = None  # the ratio moves to this as training goes on

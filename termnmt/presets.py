@@ -88,6 +88,9 @@ PRESETS = {
     "lstm-luong-dot": _luong("dot"),
     "lstm-luong-concat": _luong("concat"),
     # From small to large: without a choice, the largest that the data and the budget can train is taken.
+    "transformer-micro": Preset(
+        TransformerShape(width=96, heads=3, feed_forward=192, encoder_layers=1), "Under a minute on a laptop"
+    ),
     "transformer-tiny": Preset(
         TransformerShape(width=128, feed_forward=512, encoder_layers=2), "A minute or two on a laptop"
     ),

@@ -8,7 +8,7 @@ from termnmt.presets import PRESETS, RecurrentShape, Style, TransformerShape
 from termnmt.search.interface import Rows
 from termnmt.text.vocabulary import BOS, PAD
 from termnmt.training.loss import output_loss
-from termnmt.training.optimiser import orthogonalised, rate_factor
+from termnmt.training.optimiser import orthogonalised, orthogonalised_in_halves, rate_factor
 from termnmt.training.sampling import with_own_guesses
 
 SHAPES = {name: preset.shape for name, preset in PRESETS.items()} | {
@@ -93,6 +93,13 @@ def test_orthogonalising_keeps_directions_and_evens_their_sizes(size):
     core = left.T @ orthogonalised(matrix[None])[0] @ right.T
     assert 0.6 < core.diag().min() <= core.diag().max() < 1.3
     torch.testing.assert_close(core, core.diag().diag(), atol=1e-3, rtol=0)
+
+
+def test_large_matrices_are_orthogonalised_half_by_half():
+    wide = torch.randn(2, 256, 300, generator=torch.Generator().manual_seed(0))
+    expected = torch.cat([orthogonalised(half) for half in wide.chunk(2, 1)], 1)
+    torch.testing.assert_close(orthogonalised_in_halves(wide), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(orthogonalised_in_halves(wide.mT.contiguous()).mT, expected, atol=1e-4, rtol=0)
 
 
 def test_the_rate_rises_holds_and_falls_to_zero():

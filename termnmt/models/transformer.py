@@ -79,6 +79,8 @@ class Transformer(Network):
         )
         self.encoder_norm = nn.Identity() if style.post_norm else new_norm(shape)
         self.decoder_norm = nn.Identity() if style.post_norm else new_norm(shape)
+        for gain in list(self.decoder_norm.parameters())[:1]:  # a narrow model's logits would start too flat
+            nn.init.constant_(gain, max(1, 28 / shape.width**0.5))
         self.encoder_positions = new_positions(shape, both_ways=True)
         self.decoder_positions = new_positions(shape, both_ways=False)
         if style.own_output:

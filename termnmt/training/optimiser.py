@@ -18,6 +18,7 @@ from termnmt.models.workers import run_all
 from termnmt.store import Weights
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
+_HALVED_FROM = 256
 _DECAY_SHARE = 0.7
 _SMALLEST_SCALE = 0.01  # so that weights that are zero can move
 
@@ -29,14 +30,24 @@ def rate_factor(step: int, progress: float, warmup_steps: int) -> float:
 
 def orthogonalised(matrices: Tensor) -> Tensor:
     """[N, rows, columns] with every singular value moved close to 1."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalised(matrices.mT.contiguous()).mT
     a, b, c = _NEWTON_SCHULZ
+    is_tall = matrices.shape[1] > matrices.shape[2]
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(4):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        gram = x.mT @ x if is_tall else x @ x.mT  # the smaller one
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        x = torch.baddbmm(x, x, factor, beta=a) if is_tall else torch.baddbmm(x, factor, x, beta=a)
     return x
+
+
+def orthogonalised_in_halves(matrices: Tensor) -> Tensor:
+    """Each half of the shorter side on its own, if that side is long: half the work, and as good a step."""
+    count, rows, columns = matrices.shape
+    if min(rows, columns) < _HALVED_FROM or min(rows, columns) % 2:
+        return orthogonalised(matrices)
+    if rows <= columns:
+        return orthogonalised(matrices.view(2 * count, -1, columns)).view_as(matrices)
+    return torch.cat(orthogonalised(torch.cat(matrices.chunk(2, 2))).chunk(2), 2)
 
 
 Gradients = Mapping[Tensor, Sequence[Tensor]]  # each parameter's, from each worker
@@ -77,7 +88,9 @@ class _Muon(_Part):
         assert self.config.matrix_rate and self.config.momentum is not None
         gradients = torch.stack(self.gradients).mul_(clip)
         self._momentum.lerp_(gradients, 1 - self.config.momentum)
-        updates = orthogonalised(gradients.lerp_(self._momentum, self.config.momentum).to(self._dtype))
+        updates = orthogonalised_in_halves(
+            gradients.lerp_(self._momentum, self.config.momentum).to(self._dtype)
+        )
         rate = self.config.matrix_rate * factor
         scale = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
         for matrix, update in zip(self.parameters, updates):

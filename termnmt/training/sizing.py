@@ -14,15 +14,17 @@ from termnmt.presets import PRESETS, RecurrentShape, Shape, TransformerShape
 from termnmt.text.parallel import Pair
 
 FEWEST_TO_GENERALISE = 200  # fewer pairs can only be learnt by heart, and none is held out
-_MATRIX_RATE = {TransformerShape: 0.012, RecurrentShape: 0.016}  # up to a width of 256
+_MATRIX_RATE = {TransformerShape: 0.012, RecurrentShape: 0.016}  # for widths from 128 to 256
 _EMBEDDING_RATE = 0.003
 _UNHURRIED_STEPS = 4000  # a run with fewer gets higher rates and less momentum
+_TINY_TOKENS = 1.2e6  # after these, the tiny Transformer has overtaken the micro
 _DEFAULT_MINUTES = 15
 _MOST_EPOCHS = 60  # beyond these a corpus has nothing more to teach ...
 _FEWEST_STEPS = 400  # ... unless it is so small that they make fewer steps than these
 
 # Useful FLOP/s in training, roughly. They are constants so that a seeded run can be repeated.
 _CORE_SPEED = {torch.float32: 6e10, torch.bfloat16: 2e11}
+_TOKEN_OVERHEAD = 4e6  # what a token costs besides its matrix products
 _DEVICE_SPEED = {"cuda": 1e13, "mps": 1e12}
 
 
@@ -59,13 +61,14 @@ def complete(
     if not (config.epochs or config.steps):
         config = config.updated(epochs=most_epochs(pairs))
 
+    def time_for(shape: Shape) -> float:
+        """The tokens that the minutes allow."""
+        cost = _TOKEN_OVERHEAD + 6 * (_matrix_weights(shape) + shape.width * vocabulary_size)
+        return (config.minutes or math.inf) * 60 * speed / cost
+
     def tokens_seen(shape: Shape, batch_tokens: int) -> float:
-        cost = 6 * (_matrix_weights(shape) + shape.width * vocabulary_size)
-        return min(
-            (config.minutes or math.inf) * 60 * speed / cost,
-            (config.epochs or math.inf) * tokens,
-            (config.steps or math.inf) * batch_tokens,
-        )
+        limits = (config.epochs or math.inf) * tokens, (config.steps or math.inf) * batch_tokens
+        return min(time_for(shape), *limits)
 
     def suits(shape: Shape) -> bool:
         """Whether there are enough data, and enough time, for the larger model to overtake a smaller."""
@@ -75,11 +78,12 @@ def complete(
             and tokens_seen(shape, config.batch_tokens or 2048) > 1e6 * (weights / 5e6) ** 3
         )
 
-    smallest, *larger = (shape for shape, _ in PRESETS.values() if isinstance(shape, TransformerShape))
+    micro, tiny, *larger = (shape for shape, _ in PRESETS.values() if isinstance(shape, TransformerShape))
+    smallest = micro if time_for(tiny) < min(_TINY_TOKENS, 10 * tokens) else tiny
     shape = (
         PRESETS[config.preset].shape
         if config.preset
-        else config.model or [smallest, *filter(suits, larger)][-1]
+        else config.model or [smallest, *filter(suits, larger if smallest is tiny else [])][-1]
     )
     seen = tokens_seen(shape, config.batch_tokens or 2048)
     batch_tokens = config.batch_tokens or int(min(16_384, max(512, min(2000, tokens / 100), 1.2 * seen**0.5)))
@@ -94,8 +98,12 @@ def complete(
         vocabulary_size=vocabulary_size,
         batch_tokens=batch_tokens,
         dropout=dropout,
-        matrix_rate=config.matrix_rate or _MATRIX_RATE[type(shape)] * min(1, 256 / shape.width) * haste**0.5,
+        matrix_rate=config.matrix_rate
+        or _MATRIX_RATE[type(shape)]
+        * (min(1, 256 / shape.width) if shape.width >= 128 else 1.5)
+        * haste**0.5,
         embedding_rate=config.embedding_rate or _EMBEDDING_RATE * haste,
+        warmup_steps=config.warmup_steps or round(30 / haste),
         momentum=round(1 - 0.1 * haste**0.75, 2) if config.momentum is None else config.momentum,
     )
 

@@ -119,7 +119,7 @@ class Trainer:
         standing = self._standing
         groups = list(islice(self._batches, self._team.batches_per_step))
         step = standing.step + 1
-        rate = rate_factor(step - standing.warmup_from, standing.share, self._config.warmup_steps)
+        rate = rate_factor(step - standing.warmup_from, standing.share, self._config.warmup_steps or 1)
         loss, own_tokens = self._stepper.step(groups, step, standing.share, rate)
         self._loss += loss
         self._loss_tokens += own_tokens
