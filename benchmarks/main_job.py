@@ -30,13 +30,19 @@ def main() -> None:
         outputs = [result.text for result in translator.translate(read_lines(source), terms)]
         return f"{evaluate(outputs, read_lines(reference)).bleu:.2f}"
 
+    # First, since a child's peak memory starts at its parent's.
     model, run = trained(args.data, args.work, "tatoeba")
+    contest_model, training = trained(args.data, args.work, "contest")
+    translating = termnmt(
+        "translate", contest / "test_en.txt", "--model", contest_model, "--terms", contest / "en-zh.dic"
+    )
+
     score = bleu(Translator.load(model), tatoeba / "test.en", tatoeba / "test.zh")
     rows.append(
         ("`tatoeba-en-zh`, 5 minutes: test BLEU", "33", f"{score} (the command took {run.seconds:.0f} s)")
     )
 
-    model, training = trained(args.data, args.work, "contest")
+    model = contest_model
     translator = Translator.load(model)
     dictionary = Glossary.load(contest / "en-zh.dic")
     scores = [bleu(translator, contest / "dev_en.txt", contest / "dev_zh.txt", t) for t in (dictionary, None)]
@@ -81,13 +87,7 @@ def main() -> None:
     same = sum(len(set(texts)) == 1 for texts in zip(*runs)) / len(lines)
     rows.append(("Lines identical at batch sizes 1, 7 and 64, contest dev", "99.5%", f"{same:.1%}"))
     rows.append(("Peak memory, training on `contest`", "3 GB", f"{training.gigabytes:.2f} GB"))
-    rows.append(
-        (
-            "Peak memory, translating its test file",
-            "1 GB",
-            f"{termnmt(*command, *terms_option).gigabytes:.2f} GB",
-        )
-    )
+    rows.append(("Peak memory, translating its test file", "1 GB", f"{translating.gigabytes:.2f} GB"))
     rows.append(("`termnmt --help`", "0.2 s", f"{median(termnmt('--help').seconds for _ in range(5)):.2f} s"))
     print_table(["What", "Target", "Measured"], rows)
 

@@ -169,7 +169,7 @@ def test_any_bytes_give_the_same_whole_and_in_chunks(data):
             return "refused"
 
     whole = outcome(lambda: files.split_lines(files.decode(data, "in")))
-    with mock.patch.object(files, "_CHUNK_BYTES", 2):
+    with mock.patch.object(files, "_CHUNK_BYTES", 6):
         assert outcome(lambda: lines_of(files.read_chunks("in", None, io.BytesIO(data)))) == whole
 
 

@@ -15,7 +15,10 @@ _TINY = 1e-20
 @cache
 def _weight_range() -> int:
     """0 if there are no kernels. Without VNNI they add two products in 16 bits, which 127 would overflow."""
-    if not (torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")):
+    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if not (
+        is_x86 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    ):
         return 0
     ones = torch.ones(16, 64)
     return 127 if Int8Linear(ones, None, 127)(ones).min() > 63.9 else 63

@@ -20,8 +20,8 @@ Result = TypeVar("Result")
 
 _MOST_WORKERS = 4  # more would queue for the interpreter
 _MALLOC_SETTINGS = {
-    -1: 256 << 20,
-    -2: 64 << 20,
+    -1: 128 << 20,
+    -2: 16 << 20,
     -3: 32 << 20,
 }  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
 

@@ -1,6 +1,8 @@
 """Finding a named model in the Hub's cache, or fetching it."""
 
 import logging
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import huggingface_hub as hub
@@ -35,8 +37,10 @@ def download_weights(name: str) -> None:
 
 
 def _fetch(name: str, patterns: list[str]) -> Path:
+    shows_bars = sys.stderr.isatty() and logger.isEnabledFor(logging.INFO)
     try:
-        return Path(hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns="*/*"))
+        with nullcontext() if shows_bars else hub.utils.disable_progress_bars():
+            return Path(hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns="*/*"))
     except Exception as error:  # the errors of the Hub's HTTP client share no base with its own
         raise _unreachable(name, error) from None
 

@@ -122,20 +122,22 @@ class Tracker:
         known = self.tokens.shape[1]
         symbol = torch.arange(candidates.shape[2], device=candidates.device)
         symbol[known:] = 0
-        glued = self._classes.ends_word.take(last)[:, :, None] & self._classes.starts_word.take(candidates)
+        glued = _entries(self._classes.ends_word, last)[:, :, None] & _entries(
+            self._classes.starts_word, candidates
+        )
         before = 2 * self._state + glued
-        state = self._following.take(before * known + symbol).long()
-        committed = _columns(self._pending, before).add_(self._committed)
-        committed -= _columns(self._left_behind, 2 * state + glued)
-        counts = _columns(self._pending, 2 * state).add_(committed)
+        state = _entries(self._following, before * known + symbol).long()
+        committed = _entries(self._pending, before).add_(self._committed)
+        committed -= _entries(self._left_behind, 2 * state + glued)
+        counts = _entries(self._pending, 2 * state).add_(committed)
 
         needed, needed_to_end, most, cost = self._quotas  # [G, B, 1, 1]
         lacking = (needed - committed).clamp_(min=0)
         # The stretch either ends here with what it holds, or grows into a sequence that is lacking.
         if_ended = (needed - counts).clamp_(min=0).mul_(cost).sum(0)
-        if_grown = (lacking * cost).sum(0) - _columns(self._advance, state).mul_(lacking.sign()).amax(0)
+        if_grown = (lacking * cost).sum(0) - _entries(self._advance, state).mul_(lacking.sign()).amax(0)
 
-        barred = self._fatal.take(state) | ((counts - most).amax(0).maximum(committed[FORBIDDEN]) > 0)
+        barred = _entries(self._fatal, state) | ((counts - most).amax(0).maximum(committed[FORBIDDEN]) > 0)
         may_end = (counts[..., 0] - needed_to_end[..., 0]).amin(0) >= 0
         return Progress(state, committed, torch.minimum(if_ended, if_grown)), barred, may_end
 
@@ -155,6 +157,6 @@ class Tracker:
         self._committed, self._quotas = self._committed[:, sentences], self._quotas[:, :, sentences]
 
 
-def _columns(table: Tensor, index: Tensor) -> Tensor:
-    """[G, *index.shape] from `table` [G, entries]."""
-    return table.index_select(1, index.flatten()).view(-1, *index.shape)
+def _entries(table: Tensor, index: Tensor) -> Tensor:
+    """[..., *index.shape] from `table` [..., entries]; quicker than indexing."""
+    return table.index_select(-1, index.flatten()).view(*table.shape[:-1], *index.shape)
