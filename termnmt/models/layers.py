@@ -1,6 +1,6 @@
 """A Transformer's layers.
 
-Shapes: B sentences, Q queries in each, N those of all that are live, L keys, D width, H heads, d head width.
+Shapes: B sentences, Q queries in each, N hypotheses, L keys, D width, H heads, d head width.
 """
 
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.dropout import PooledDropout
+from termnmt.models.lookup import Lookup
 from termnmt.presets import TransformerShape
-from termnmt.search.interface import Rows
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
@@ -30,14 +30,6 @@ class RMSNorm(nn.RMSNorm):
 
 def new_norm(shape: TransformerShape) -> nn.Module:
     return (RMSNorm if shape.style.norm == "rms" else nn.LayerNorm)(shape.width, shape.style.epsilon)
-
-
-def lengthened(memory: Tensor, length: int) -> Tensor:
-    """`memory` [2, B, H, L, d] with zeros after it, up to `length`."""
-    if length <= memory.shape[3]:
-        return memory
-    zeros = memory.new_zeros(()).expand(*memory.shape[:3], length - memory.shape[3], memory.shape[4])
-    return torch.cat([memory, zeros], 3)
 
 
 class _Block(nn.Module):
@@ -66,27 +58,31 @@ class Attention(_Block):
         self.output = nn.Linear(inner, shape.width, bias)
         nn.init.zeros_(self.output.weight)
 
-    def memory(self, x: Tensor, rows: Rows, length: int = 0) -> Tensor:
-        """The keys and values [2, B, H, L, d] of x [N, D], padded to `length`."""
-        memory = rows.spread(self.key_value(x)).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        return lengthened(memory, length)
+    def memory(self, x: Tensor) -> Tensor:
+        """The keys and values [..., 2, H, d] of x [..., D]."""
+        return self.key_value(x).unflatten(-1, (2, self.heads, -1))
 
-    def forward(self, x: Tensor, rows: Rows, memory: Tensor, bias: Tensor) -> Tensor:
-        """x [N, D], from `read`, attends to `memory` under `bias` [B, 1 or H, Q, L]."""
-        keys, values = memory.unbind()
+    def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+        """x [B, Q, D], from `read`, attends to `memory` [B, L, 2, H, d] under `bias` [B, 1 or H, Q, L]."""
+        keys, values = memory.permute(2, 0, 3, 1, 4).unbind()
         if keys.is_cpu and keys.dtype == torch.bfloat16:  # where the fused kernel is ten times slower
-            mixed = self.weights(x, rows, keys, bias) @ values
+            mixed = self.weights(x, keys, bias) @ values
         else:
-            mixed = F.scaled_dot_product_attention(self._queries(x, rows), keys, values, bias.to(keys.dtype))
-        return self.output(rows.pick(mixed.transpose(1, 2).flatten(2)))
+            queries = self._queries(x).transpose(1, 2)
+            mixed = F.scaled_dot_product_attention(queries, keys, values, bias.to(keys.dtype))
+        return self.output(mixed.transpose(1, 2).flatten(2))
 
-    def weights(self, x: Tensor, rows: Rows, keys: Tensor, bias: Tensor) -> Tensor:
-        """[B, H, Q, L]"""
-        scores = self._queries(x, rows) @ keys.mT
+    def step(self, x: Tensor, table: Tensor, lookup: Lookup) -> Tensor:
+        """The same for x [N, D], each over its own entries of `table`."""
+        return self.output(lookup.attend(self._queries(x), table))
+
+    def weights(self, x: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+        """[B, H, Q, L], given `keys` [B, H, L, d]."""
+        scores = self._queries(x).transpose(1, 2) @ keys.mT
         return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
 
-    def _queries(self, x: Tensor, rows: Rows) -> Tensor:
-        return rows.spread(self.query(x)).unflatten(2, (self.heads, -1)).transpose(1, 2)
+    def _queries(self, x: Tensor) -> Tensor:
+        return self.query(x).unflatten(-1, (self.heads, -1))
 
 
 class FeedForward(_Block):
@@ -121,27 +117,29 @@ class Layer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        rows: Rows,
         bias: Tensor,
         source: tuple[Tensor, Tensor] | None = None,
-        cache: tuple[Tensor, int] | None = None,
         looks: list[Tensor] | None = None,
     ) -> Tensor:
-        """x is [N, D]. `source` is the cross-attention's memory and bias.
-
-        `cache` receives x's own memory from the place given, and `looks` the cross-attention's weights.
-        """
-        attention, feed_forward = self.attention, self.feed_forward
-        read = attention.read(x)
-        if cache is None:
-            memory = attention.memory(read, rows, bias.shape[-1])
-        else:
-            memory, place = cache
-            memory.narrow(3, place, rows.grid[1]).copy_(attention.memory(read, rows))
-        x = attention.add(x, attention(read, rows, memory, bias))
+        """x is [B, Q, D]; `source` is the cross-attention's memory and bias. `looks` gets its weights."""
+        read = self.attention.read(x)
+        memory = self.attention.memory(read)
+        if hidden_keys := bias.shape[-1] - x.shape[1]:
+            memory = torch.cat([memory, memory[:, :1].expand(-1, hidden_keys, -1, -1, -1)], 1)
+        x = self.attention.add(x, self.attention(read, memory, bias))
         if source is not None:
             read = self.cross.read(x)
             if looks is not None:
-                looks.append(self.cross.weights(read, rows, source[0][0], source[1]))
-            x = self.cross.add(x, self.cross(read, rows, *source))
-        return feed_forward.add(x, feed_forward(feed_forward.read(x)))
+                looks.append(self.cross.weights(read, source[0][:, :, 0].transpose(1, 2), source[1]))
+            x = self.cross.add(x, self.cross(read, *source))
+        return self._fed_forward(x)
+
+    def step(self, x: Tensor, own: tuple[Tensor, Lookup], source: tuple[Tensor, Lookup]) -> Tensor:
+        """One token x [N, D] of each hypothesis. The last N entries of `own` receive its memory."""
+        read = self.attention.read(x)
+        own[0][-len(x) :] = self.attention.memory(read)
+        x = self.attention.add(x, self.attention.step(read, *own))
+        return self._fed_forward(self.cross.add(x, self.cross.step(self.cross.read(x), *source)))
+
+    def _fed_forward(self, x: Tensor) -> Tensor:
+        return self.feed_forward.add(x, self.feed_forward(self.feed_forward.read(x)))

@@ -11,21 +11,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from termnmt.models.layers import Layer, lengthened, new_norm
+from termnmt.models.layers import Layer, new_norm
+from termnmt.models.lookup import Lookup
 from termnmt.models.network import HIDDEN, Network
 from termnmt.models.positions import Positions, new_positions
 from termnmt.presets import TransformerShape
 from termnmt.search.interface import Rows, inherited
 from termnmt.text.vocabulary import BOS, EOS, LEAD, PAD
 
-# Keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and adds its terms
-# in the same order however much padding follows, so that a batch cannot change a sentence's result.
+# The encoder's keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and
+# adds its terms in one order however much padding follows, so that a batch cannot change a result.
 _KEY_BLOCK = 16
-
-
-def _in_blocks(mask: Tensor, length: int) -> Tensor:
-    """`mask` [..., L] for at least `length` keys, the added ones hidden."""
-    return F.pad(mask, (0, length + -length % _KEY_BLOCK - mask.shape[-1]), value=HIDDEN)
+_FIRST_STEPS = 8  # the caches have room for these, and double when they are full
 
 
 def _sentences(starts: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,35 +33,33 @@ def _sentences(starts: Tensor) -> tuple[Tensor, Tensor]:
 
 @dataclass
 class TransformerState:
-    """The cache is never reordered: a hypothesis attends over its sentence's whole history, and
-    `ancestry` hides the entries that are not its own."""
+    """Keys and values stay where they were written; hypotheses hold only their numbers."""
 
-    sources: list[Tensor]  # per layer [2, B, H, S, d]
-    source_bias: Tensor  # [B, 1, 1, S]
-    caches: list[Tensor]  # per layer [2, B, H, L, d], where L is at least steps * K
-    ancestry: Tensor  # [B, K, L]
+    sources: list[Tensor]  # per layer [B * S, 2, H, d], of all the sentences that the batch began with
+    source_entries: Tensor  # [B, S]
+    source_bias: Tensor  # [B, 1, S]
+    caches: list[Tensor]  # per layer [at least `used`, 2, H, d]
+    ancestry: Tensor  # [B, K, steps]: each hypothesis's entries in the caches
     positions: Tensor  # [T, D]
-    places: Tensor  # [at least L]: the step of each entry in the cache
-    own: Tensor  # [K, K]: hides one step's other entries
-    steps: int = 0
+    used: int = 0
 
     def reorder(self, parents: Tensor) -> None:
         self.ancestry = inherited(self.ancestry, parents)
 
     def keep(self, sentences: Tensor) -> None:
-        self.sources = [memory.index_select(1, sentences) for memory in self.sources]
-        self.caches = [cache.index_select(1, sentences) for cache in self.caches]
-        self.source_bias, self.ancestry = self.source_bias[sentences], self.ancestry[sentences]
+        self.source_entries, self.source_bias, self.ancestry = (
+            x.index_select(0, sentences) for x in (self.source_entries, self.source_bias, self.ancestry)
+        )
 
-    def add_step(self) -> int:
-        """Make room for one more entry of each hypothesis, and return where these begin."""
-        start, end = self.steps * len(self.own), (self.steps + 1) * len(self.own)
-        if end > self.ancestry.shape[2]:
-            self.ancestry = _in_blocks(self.ancestry, end)
-            self.caches = [lengthened(cache, self.ancestry.shape[2]) for cache in self.caches]
-        self.ancestry[:, :, start:end] = self.own
-        self.steps += 1
-        return start
+    def add_entries(self, rows: Rows, count: int) -> None:
+        """One for each of the `count` live `rows`, at the end of the caches."""
+        added = torch.arange(self.used, self.used + count, device=self.ancestry.device)
+        self.ancestry = torch.cat([self.ancestry, rows.spread(added)[:, :, None]], 2)
+        if self.used + count > len(self.caches[0]):
+            for layer, cache in enumerate(self.caches):
+                self.caches[layer] = cache.new_empty(2 * (self.used + count), *cache.shape[1:])
+                self.caches[layer][: self.used] = cache[: self.used]
+        self.used += count
 
 
 class Transformer(Network):
@@ -100,11 +95,10 @@ class Transformer(Network):
         memories = self._encode(source_vectors, source_places, source_mask)
         order = torch.arange(x.shape[1], device=x.device)
         causal = ((owner[:, None, :, None] != owner[:, None, None]) | (order > order[:, None])) * HIDDEN
-        x, rows, bias = self._placed(x, places, causal, self.decoder_positions)
+        x, bias = self._placed(x, places, causal, self.decoder_positions)
         source_bias = source_bias.to(x.dtype)
         for layer, memory in zip(self.decoder, memories):
-            x = layer(x, rows, bias, (memory, source_bias), looks=looks)
-        x = rows.spread(x)
+            x = layer(x, bias, (memory, source_bias), looks)
         return self.decoder_norm(x[:, self._lead :] if self._lead else x)
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor:
@@ -114,18 +108,19 @@ class Transformer(Network):
         return torch.cat(looks, 1).mean(1)[:, self._lead :]
 
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
-        source_bias = _in_blocks((source == PAD)[:, None, None] * HIDDEN, source.shape[1])
-        places = torch.arange(source.shape[1], device=source.device)
-        memories = self._encode(self.lookup(source)[0], places, source_bias)
-        sentences, length = len(source), max_length + self._lead
+        (sentences, length), device = source.shape, source.device
+        padding = (source == PAD)[:, None] * HIDDEN
+        mask = F.pad(padding[:, None], (0, -length % _KEY_BLOCK), value=HIDDEN)
+        memories = self._encode(self.lookup(source)[0], torch.arange(length, device=device), mask)
         state = TransformerState(
-            sources=[memory.contiguous() for memory in memories],
-            source_bias=source_bias,
-            caches=[memory[:, :, :, :0] for memory in memories],
-            ancestry=source_bias.new_empty(sentences, beam, 0),
-            positions=self.decoder_positions.vectors(torch.arange(length, device=source.device)),
-            places=torch.arange(length * beam + _KEY_BLOCK, device=source.device) // beam,
-            own=(1 - torch.eye(beam, device=source.device)) * HIDDEN,
+            sources=[memory.flatten(0, 1) for memory in memories],
+            source_entries=torch.arange(source.numel(), device=device).view_as(source),
+            source_bias=padding,
+            caches=[
+                memory.new_empty(_FIRST_STEPS * sentences * beam, *memory.shape[2:]) for memory in memories
+            ],
+            ancestry=source.new_empty(sentences, beam, 0),
+            positions=self.decoder_positions.vectors(torch.arange(max_length + self._lead, device=device)),
         )
         if self._lead:
             self._advance(source.new_full((sentences, beam), LEAD), state, Rows((sentences, beam)))
@@ -136,31 +131,32 @@ class Transformer(Network):
 
     def _advance(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
         """[N, D]"""
-        positions = self.decoder_positions
-        x = positions.norm(self.lookup(rows.pick(tokens)[None])[0][0] + state.positions[state.steps])
-        place = state.add_step()
-        queries, keys = state.places[place : place + 1], state.places[: state.ancestry.shape[2]]
-        bias = positions.bias(state.ancestry[:, None], queries, keys)
+        positions, step, heads = self.decoder_positions, state.ancestry.shape[2], state.caches[0].shape[2]
+        x = positions.norm(self.lookup(rows.pick(tokens)[None])[0][0] + state.positions[step])
+        state.add_entries(rows, len(x))
+        places = torch.arange(step + 1, device=x.device)
+        bias = positions.bias(x.new_zeros(1, 1, step + 1), places[-1:], places).transpose(0, 1)
+        own = Lookup(rows.pick(state.ancestry), bias, heads)
+        sentences = rows.pick(torch.arange(len(tokens), device=x.device)[:, None].expand_as(tokens))
+        source = Lookup(
+            state.source_entries.index_select(0, sentences),
+            state.source_bias.index_select(0, sentences),
+            heads,
+        )
         for layer, memory, cache in zip(self.decoder, state.sources, state.caches):
-            x = layer(x, rows, bias, (memory, state.source_bias), (cache, place))
+            x = cast(Layer, layer).step(x, (cache[: state.used], own), (memory, source))
         return x
 
-    def _placed(
-        self, x: Tensor, places: Tensor, mask: Tensor, positions: Positions
-    ) -> tuple[Tensor, Rows, Tensor]:
-        """The first layer's input [N, D], its rows, and self-attention's bias. `places` are per sentence."""
+    def _placed(self, x: Tensor, places: Tensor, mask: Tensor, positions: Positions) -> tuple[Tensor, Tensor]:
+        """The first layer's input, and self-attention's bias. `places` count within each sentence."""
         queries, keys = (torch.arange(length, device=x.device) for length in (x.shape[1], mask.shape[-1]))
         x = positions.norm(x + F.embedding(places, positions.vectors(queries).to(x.dtype)))
-        return (
-            self.dropout(x).flatten(0, 1),
-            Rows(x.shape[:2]),
-            positions.bias(mask, queries, keys).to(x.dtype),
-        )
+        return self.dropout(x), positions.bias(mask, queries, keys).to(x.dtype)
 
     def _encode(self, vectors: Tensor, places: Tensor, mask: Tensor) -> list[Tensor]:
-        """Each decoder layer's view of the source."""
-        x, rows, bias = self._placed(vectors, places, mask, self.encoder_positions)
+        """Each decoder layer's view of the source [B, S, 2, H, d]."""
+        x, bias = self._placed(vectors, places, mask, self.encoder_positions)
         for layer in self.encoder:
-            x = layer(x, rows, bias)
+            x = layer(x, bias)
         x = self.encoder_norm(x)
-        return [cast(Layer, layer).cross.memory(x, rows, mask.shape[-1]) for layer in self.decoder]
+        return [cast(Layer, layer).cross.memory(x) for layer in self.decoder]

@@ -45,7 +45,7 @@ def _pool() -> ThreadPoolExecutor:
     # oneDNN keeps a kernel for each shape. Training's shapes seldom recur, and by default its 1,024 kernels
     # pin gigabytes of freed memory.
     for setting in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(setting, "160")
+        os.environ.setdefault(setting, "320")
     _keep_freed_memory()
     threads = torch.get_num_threads()
     workers = worker_count(torch.device("cpu"))

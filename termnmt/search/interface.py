@@ -15,8 +15,8 @@ class Rows:
         self._live = self._places = None
         if live is not None:
             found = live.flatten().nonzero()[:, 0]
-            # Kernels are compiled for each N, so it takes few values.
-            unit = 4 if len(found) <= 16 else 16 if len(found) <= 128 else 32
+            # Kernels are compiled for each N, so it is rounded up, by an eighth at most.
+            unit = max(4, 1 << max(0, len(found).bit_length() - 4))
             self._live = F.pad(found, (0, -len(found) % unit))
             self._places = live.flatten().cumsum(0).sub_(1).clamp_(min=0)
 

@@ -54,6 +54,8 @@ def locate(text: str, requirements: Sequence[Requirement], inflect: str | None =
 
     With `inflect`, a language, an inflected form of a term's target meets it too.
     """
+    if not requirements:
+        return []
     # Requirements that ask for the same are interchangeable, and are placed as a group.
     groups: dict[tuple[tuple[str, ...], bool, bool], list[int]] = defaultdict(list)
     for index, requirement in enumerate(requirements):
