@@ -40,7 +40,7 @@ def test_steps_score_as_whole_sequences_do(name):
         live = torch.rand(len(sentences), 3) < 0.7
         live[:, 0] = True
         rows = Rows(live.shape, live)
-        stepped = rows.spread(network.step(histories[:, :, -1], state, rows))
+        stepped = rows.spread(network.step(histories[:, :, -1], state, rows).scaled())
         for row, sentence in enumerate(sentences):
             source = SOURCE[sentence][SOURCE[sentence] != PAD].expand(3, -1)
             whole = network.logits(network(source, histories[row]))[:, -1]
@@ -68,7 +68,8 @@ def test_an_ensemble_averages_probabilities():
     members = [network_of(TransformerShape(32)), network_of(RecurrentShape(32), seed=1)]
     tokens = torch.full((3, 2), BOS)
     first, second, both = (
-        m.step(tokens, m.start(SOURCE, 2, 4), Rows((3, 2))).softmax(1) for m in [*members, Ensemble(members)]
+        m.step(tokens, m.start(SOURCE, 2, 4), Rows((3, 2))).scaled().softmax(1)
+        for m in [*members, Ensemble(members)]
     )
     torch.testing.assert_close(both, (first + second) / 2)
 

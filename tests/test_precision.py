@@ -54,7 +54,7 @@ def test_a_converted_network_predicts_nearly_the_same_and_leaves_the_original(co
     network, tokens = network_of(TransformerShape(64)), torch.full((3, 2), BOS)
 
     def predict(model):
-        return model.step(tokens, model.start(SOURCE, 2, 4), Rows((3, 2))).log_softmax(1)
+        return model.step(tokens, model.start(SOURCE, 2, 4), Rows((3, 2))).scaled().log_softmax(1)
 
     before = predict(network)
     torch.testing.assert_close(predict(convert(network)), before, atol=0.15, rtol=0)

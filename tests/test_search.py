@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from termnmt.presets import TransformerShape
 from termnmt.search.beam import Request, SearchSettings, _Search, beam_search
 from termnmt.search.constraints import Constraint, Constraints, TokenClasses, Tracker
+from termnmt.search.interface import Logits
 from termnmt.search.scoring import best_tokens, repetition_penalty
 from test_models import network_of
 
@@ -38,7 +39,7 @@ class Bigrams:
         return self
 
     def step(self, tokens, state, rows):
-        return self.table[rows.pick(tokens)]
+        return Logits(self.table[rows.pick(tokens)])
 
     def reorder(self, parents):
         pass
@@ -162,7 +163,12 @@ def test_best_tokens_equal_a_full_sort(size, exact):
     logits = 3 * torch.randn(6, size, generator=torch.Generator().manual_seed(size))
     logits[0, -1] = 19
     ids, scores = best_tokens(
-        logits.clone(), torch.tensor([[2]] * 6), PAD, torch.tensor([0, 1]), 5, exact=exact
+        Logits(logits / 4, torch.full((6, 1), 4.0)),
+        torch.tensor([[2]] * 6),
+        PAD,
+        torch.tensor([0, 1]),
+        5,
+        exact=exact,
     )
     torch.testing.assert_close(
         scores, logits.log_softmax(1).gather(1, ids), atol=1e-5 if exact else 0.1, rtol=0

@@ -11,7 +11,7 @@ from common import print_table, termnmt, trained
 from peers.timing import Timing, fastest, timed, timed_termnmt
 from termnmt.text.files import read_lines
 
-_LINES, _BEAM = 10_000, 4
+_LINES, _BEAM, _ROUNDS = 10_000, 4, 3
 _SOURCES = "contest/dev_en.txt", "contest/test_en.txt", "tico19-en-zh/dev.en", "multi30k/train.en"
 
 
@@ -36,7 +36,14 @@ def main(data: Path, work: Path) -> None:
             {"batch_size": 32, "workers": 1, "threads": cores},
         ]
         best = fastest(work, "ctranslate2", lines[::5], choices, model=exported, beam=_BEAM).settings
-        peer = timed(work, "ctranslate2", lines, **best)
+        # In turn, since a machine's speed drifts; the round with the middle ratio is shown.
+        rounds = [
+            (timed_termnmt(work, lines, model, dictionary), timed(work, "ctranslate2", lines, **best))
+            for _ in range(_ROUNDS)
+        ]
+    rounds.sort(key=lambda pair: pair[0].speed / pair[1].speed)
+    ours, peer = rounds[_ROUNDS // 2]
+    print("termnmt / CTranslate2 by round:", *(f"{a.speed:.0f}/{b.speed:.0f}" for a, b in rounds))
     ratio = json.loads((model / "config.json").read_text())["decoding"]["length_ratio"]
     sizes = [{"batch_size": size} for size in (16, 32, 64)]
     generate = fastest(work, "same_shape", lines[::20], sizes, model=model, ratio=ratio, beam=_BEAM)
@@ -48,7 +55,7 @@ def main(data: Path, work: Path) -> None:
 
     processes = ",".join(["cpu"] * cores)
     rows = [
-        row("termnmt, with terms", timed_termnmt(work, lines, model, dictionary)),
+        row("termnmt, with terms", ours),
         row(
             f"the same, `--device {processes}`",
             timed_termnmt(work, lines, model, dictionary, device=processes),

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     help="Translate longer sentences by clause. Training calibrates it.",
 )
 @click.option(
-    "--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; up to 128 on a CPU."
+    "--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; up to 160 on a CPU."
 )
 @options.langs
 @options.precision

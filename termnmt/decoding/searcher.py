@@ -18,7 +18,7 @@ from termnmt.text.pieces import UNKNOWN
 from termnmt.text.vocabulary import EOS, FIRST_PIECE, NO_SPACE, Vocabulary
 from termnmt.text.words import is_word_char
 
-_BATCH_SIZE = {"cpu": 256, "cuda": 1024, "mps": 128}
+_BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
 _SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
 _MOST_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
 _BLIND_STEPS = 8  # on a GPU

@@ -1,13 +1,12 @@
 """Several models that search sees as one."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from termnmt.search.interface import DecoderState, Rows, SearchModel
+from termnmt.search.interface import DecoderState, Logits, Rows, SearchModel
 
 
 class EnsembleState(list[DecoderState]):
@@ -30,6 +29,9 @@ class Ensemble:
     def start(self, source: Tensor, beam: int, max_length: int) -> EnsembleState:
         return EnsembleState(member.start(source, beam, max_length) for member in self._members)
 
-    def step(self, tokens: Tensor, state: EnsembleState, rows: Rows) -> Tensor:
-        steps = [member.step(tokens, own, rows).log_softmax(1) for member, own in zip(self._members, state)]
-        return torch.stack(steps).logsumexp(0) - math.log(len(steps))
+    def step(self, tokens: Tensor, state: EnsembleState, rows: Rows) -> Logits:
+        steps = [
+            member.step(tokens, own, rows).scaled().log_softmax(1)
+            for member, own in zip(self._members, state)
+        ]
+        return Logits(torch.stack(steps).logsumexp(0))

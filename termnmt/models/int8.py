@@ -8,6 +8,8 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
+from termnmt.search.interface import Logits
+
 _ROUNDER = 1.5 * 2**23  # added to a float32, it leaves the nearest integer in the last bits
 _TINY = 1e-20
 
@@ -40,6 +42,9 @@ class Int8Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.rescaled(*self.product(x))
+
+    def logits(self, x: Tensor) -> Logits:
+        return Logits(*self.product(x)) if self._bias is None else Logits(self(x))
 
     def product(self, x: Tensor, activation: str = "none") -> tuple[Tensor, Tensor]:
         """The result without its bias, as a matrix and the scale of each of its rows."""

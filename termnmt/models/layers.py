@@ -56,33 +56,37 @@ class Attention(_Block):
         self.query = nn.Linear(shape.width, inner, bias)
         self.key_value = nn.Linear(shape.width, 2 * inner, bias)
         self.output = nn.Linear(inner, shape.width, bias)
+        self.joint: nn.Module | None = None  # a faster stand-in for the first two on one input
         nn.init.zeros_(self.output.weight)
+
+    def queries_and_memory(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.joint:
+            return self.queries(x), self.memory(x)
+        found = self.joint(x).unflatten(-1, (3, self.heads, -1))
+        return found[..., 0, :, :], found[..., 1:, :, :]
+
+    def queries(self, x: Tensor) -> Tensor:
+        """[..., H, d] of x [..., D], which comes from `read`."""
+        return self.query(x).unflatten(-1, (self.heads, -1))
 
     def memory(self, x: Tensor) -> Tensor:
         """The keys and values [..., 2, H, d] of x [..., D]."""
         return self.key_value(x).unflatten(-1, (2, self.heads, -1))
 
-    def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
-        """x [B, Q, D], from `read`, attends to `memory` [B, L, 2, H, d] under `bias` [B, 1 or H, Q, L]."""
+    def forward(self, queries: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+        """`queries` [B, Q, H, d] attend to `memory` [B, L, 2, H, d] under `bias` [B, 1 or H, Q, L]."""
         keys, values = memory.permute(2, 0, 3, 1, 4).unbind()
         if keys.is_cpu and keys.dtype == torch.bfloat16:  # where the fused kernel is ten times slower
-            mixed = self.weights(x, keys, bias) @ values
+            mixed = _weights(queries, keys, bias) @ values
         else:
-            queries = self._queries(x).transpose(1, 2)
-            mixed = F.scaled_dot_product_attention(queries, keys, values, bias.to(keys.dtype))
+            mixed = F.scaled_dot_product_attention(queries.transpose(1, 2), keys, values, bias.to(keys.dtype))
         return self.output(mixed.transpose(1, 2).flatten(2))
 
-    def step(self, x: Tensor, table: Tensor, lookup: Lookup) -> Tensor:
-        """The same for x [N, D], each over its own entries of `table`."""
-        return self.output(lookup.attend(self._queries(x), table))
 
-    def weights(self, x: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-        """[B, H, Q, L], given `keys` [B, H, L, d]."""
-        scores = self._queries(x).transpose(1, 2) @ keys.mT
-        return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
-
-    def _queries(self, x: Tensor) -> Tensor:
-        return self.query(x).unflatten(-1, (self.heads, -1))
+def _weights(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+    """[B, H, Q, L], given `keys` [B, H, L, d]."""
+    scores = queries.transpose(1, 2) @ keys.mT
+    return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
 
 
 class FeedForward(_Block):
@@ -122,24 +126,24 @@ class Layer(nn.Module):
         looks: list[Tensor] | None = None,
     ) -> Tensor:
         """x is [B, Q, D]; `source` is the cross-attention's memory and bias. `looks` gets its weights."""
-        read = self.attention.read(x)
-        memory = self.attention.memory(read)
+        queries, memory = self.attention.queries_and_memory(self.attention.read(x))
         if hidden_keys := bias.shape[-1] - x.shape[1]:
             memory = torch.cat([memory, memory[:, :1].expand(-1, hidden_keys, -1, -1, -1)], 1)
-        x = self.attention.add(x, self.attention(read, memory, bias))
+        x = self.attention.add(x, self.attention(queries, memory, bias))
         if source is not None:
-            read = self.cross.read(x)
+            queries = self.cross.queries(self.cross.read(x))
             if looks is not None:
-                looks.append(self.cross.weights(read, source[0][:, :, 0].transpose(1, 2), source[1]))
-            x = self.cross.add(x, self.cross(read, *source))
+                looks.append(_weights(queries, source[0][:, :, 0].transpose(1, 2), source[1]))
+            x = self.cross.add(x, self.cross(queries, *source))
         return self._fed_forward(x)
 
     def step(self, x: Tensor, own: tuple[Tensor, Lookup], source: tuple[Tensor, Lookup]) -> Tensor:
         """One token x [N, D] of each hypothesis. The last N entries of `own` receive its memory."""
-        read = self.attention.read(x)
-        own[0][-len(x) :] = self.attention.memory(read)
-        x = self.attention.add(x, self.attention.step(read, *own))
-        return self._fed_forward(self.cross.add(x, self.cross.step(self.cross.read(x), *source)))
+        (cache, own_lookup), (table, lookup) = own, source
+        queries, cache[-len(x) :] = self.attention.queries_and_memory(self.attention.read(x))
+        x = self.attention.add(x, self.attention.output(own_lookup.attend(queries, cache)))
+        queries = self.cross.queries(self.cross.read(x))
+        return self._fed_forward(self.cross.add(x, self.cross.output(lookup.attend(queries, table))))
 
     def _fed_forward(self, x: Tensor) -> Tensor:
         return self.feed_forward.add(x, self.feed_forward(self.feed_forward.read(x)))

@@ -33,7 +33,7 @@ class Lookup:
     def _sparsely(self, queries: Tensor, table: Tensor) -> Tensor:
         """Reads the entries where they lie, several times faster than a CPU's small dense products."""
         _, heads, width = queries.shape
-        queries, vectors = queries.view(-1, width), table.view(-1, width)
+        queries, vectors = queries.reshape(-1, width), table.view(-1, width)
         size = len(queries), len(vectors)
         pattern = torch.sparse_csr_tensor(
             self._starts, self._columns, self._scores, size, check_invariants=False

@@ -3,6 +3,7 @@
 Shapes: B sentences, S source length, T target length, D width.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.dropout import PooledDropout
-from termnmt.search.interface import Rows
+from termnmt.search.interface import Logits, Rows
 from termnmt.text.vocabulary import BOS, EOS, PAD
 
 HIDDEN = -1e9  # added to the attention score of a position that must not be seen
@@ -31,7 +32,7 @@ class Network(nn.Module):
         self.output_table: Tensor | None = None  # where it is not tied
         self.output_bias: Tensor | None
         self.register_buffer("output_bias", None)
-        self.output_layer: nn.Module | None = None  # a faster stand-in for both
+        self.output_layer: Callable[[Tensor], Logits] | None = None  # a faster stand-in for both
 
     @property
     def device(self) -> torch.device:
@@ -52,13 +53,14 @@ class Network(nn.Module):
     def start(self, source: Tensor, beam: int, max_length: int) -> Any:
         raise NotImplementedError
 
-    def step(self, tokens: Tensor, state: Any, rows: Rows) -> Tensor:
+    def step(self, tokens: Tensor, state: Any, rows: Rows) -> Logits:
         raise NotImplementedError
 
     def logits(self, hidden: Tensor) -> Tensor:
-        if self.output_layer:
-            return self.output_layer(hidden)
         return F.linear(hidden, self.output_weight, self.output_bias)
+
+    def _step_logits(self, hidden: Tensor) -> Logits:
+        return self.output_layer(hidden) if self.output_layer else Logits(self.logits(hidden))
 
     def lookup(self, *ids: Tensor) -> tuple[Tensor, ...]:
         """The vectors of each [B, length]. One lookup for all, so that backward fills one gradient table."""

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from termnmt.models.devices import has_fast_bf16
 from termnmt.models.int8 import Int8FeedForward, Int8Linear, has_int8
-from termnmt.models.layers import FeedForward
+from termnmt.models.layers import Attention, FeedForward, Layer
 from termnmt.models.network import Network
 from termnmt.models.transformer import Transformer
 
@@ -29,18 +29,27 @@ def fast_copy(network: Network) -> Network:
     """For translation only: int8 on x86, and a Transformer's layers in bf16 on a GPU."""
     if has_int8(network.device):
         fast = converted(network, Int8Linear)
-        for module in list(fast.modules()):
+        for name, module in list(fast.named_modules()):
+            if isinstance(module, Layer):
+                module.attention.joint = _joined(cast(Layer, network.get_submodule(name)).attention)
+                del module.attention.query, module.attention.key_value
             if isinstance(module, FeedForward) and module.is_plain:
                 module.fused = Int8FeedForward(
                     cast(Int8Linear, module.expand), cast(Int8Linear, module.output)
                 )
         # What all tokens share changes no probability, and would waste the integers' range.
         table = network.output_weight
-        fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias)
+        fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias).logits
         return fast
     if isinstance(network, Transformer) and network.device.type == "cuda" and has_fast_bf16(network.device):
         return converted(network, Bf16Linear)
     return network
+
+
+def _joined(attention: Attention) -> Int8Linear:
+    query, key_value = attention.query, attention.key_value
+    bias = None if query.bias is None else torch.cat([query.bias, key_value.bias])
+    return Int8Linear(torch.cat([query.weight, key_value.weight]), bias)
 
 
 def converted(network: Network, linear: Callable[[Tensor, Tensor | None], nn.Module]) -> Network:

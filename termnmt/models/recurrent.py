@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from termnmt.models.attention import SourceAttention
 from termnmt.models.network import HIDDEN, Network
 from termnmt.presets import RecurrentShape
-from termnmt.search.interface import Rows
+from termnmt.search.interface import Logits, Rows
 from termnmt.text.vocabulary import PAD
 
 Memory = tuple[Tensor, ...]  # of one layer: (h,) or (h, c), each [N, D]
@@ -95,9 +95,9 @@ class Recurrent(Network):
     def start(self, source: Tensor, beam: int, max_length: int) -> RecurrentState:
         return self._encode(source, self.lookup(source)[0], beam)
 
-    def step(self, tokens: Tensor, state: RecurrentState, rows: Rows) -> Tensor:
+    def step(self, tokens: Tensor, state: RecurrentState, rows: Rows) -> Logits:
         hidden, _ = self._decode(self.lookup(tokens.reshape(-1, 1))[0], state)
-        return self.logits(self.norm(rows.pick(hidden.view(*tokens.shape, -1))))
+        return self._step_logits(self.norm(rows.pick(hidden.view(*tokens.shape, -1))))
 
     def _teacher_forced(self, source: Tensor, previous: Tensor) -> tuple[Tensor, list[Tensor]]:
         source_vectors, x = self.lookup(source, previous)

@@ -16,7 +16,7 @@ from termnmt.models.lookup import Lookup
 from termnmt.models.network import HIDDEN, Network
 from termnmt.models.positions import Positions, new_positions
 from termnmt.presets import TransformerShape
-from termnmt.search.interface import Rows, inherited
+from termnmt.search.interface import Logits, Rows, inherited
 from termnmt.text.vocabulary import BOS, EOS, LEAD, PAD
 
 # The encoder's keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and
@@ -126,8 +126,8 @@ class Transformer(Network):
             self._advance(source.new_full((sentences, beam), LEAD), state, Rows((sentences, beam)))
         return state
 
-    def step(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
-        return self.logits(self.decoder_norm(self._advance(tokens, state, rows)))
+    def step(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Logits:
+        return self._step_logits(self.decoder_norm(self._advance(tokens, state, rows)))
 
     def _advance(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
         """[N, D]"""

@@ -1,6 +1,6 @@
 """All that search knows about a model."""
 
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from torch import Tensor
 from torch.nn import functional as F
@@ -31,6 +31,16 @@ class Rows:
         return x.view(*self.grid, *x.shape[1:])
 
 
+class Logits(NamedTuple):
+    """Scaling is left to the reader, who needs it for only a few of the values."""
+
+    values: Tensor  # [N, vocabulary]
+    scales: Tensor | None = None  # [N, 1], positive
+
+    def scaled(self) -> Tensor:
+        return self.values if self.scales is None else self.values * self.scales
+
+
 def inherited(x: Tensor, parents: Tensor) -> Tensor:
     """The entries of x [sentences, beam, length] that `parents` [sentences, beam] name."""
     return x.gather(1, parents[:, :, None].expand(-1, -1, x.shape[2]))
@@ -55,5 +65,5 @@ class SearchModel(Protocol[State]):
     def start(self, source: Tensor, beam: int, max_length: int) -> State:
         """Encode `source` [sentences, length]."""
 
-    def step(self, tokens: Tensor, state: State, rows: Rows) -> Tensor:
-        """The logits [N, vocabulary] of what follows the `rows` of `tokens` [sentences, beam]."""
+    def step(self, tokens: Tensor, state: State, rows: Rows) -> Logits:
+        """What follows the `rows` of `tokens` [sentences, beam]."""

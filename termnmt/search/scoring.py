@@ -8,6 +8,8 @@ import math
 import torch
 from torch import Tensor
 
+from termnmt.search.interface import Logits
+
 _BLOCKS = 512
 _SHALLOWEST = 6  # tokens in a block; with fewer, the plain way is as quick
 _HIDDEN_MASS = 1.2  # of a block's other tokens, in typical maxima; measured as 1.0 to 1.3 on four models
@@ -15,18 +17,19 @@ _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
 
 
 def best_tokens(
-    logits: Tensor, known: Tensor, pad_id: int, reserved: Tensor, count: int, *, exact: bool = True
+    predicted: Logits, known: Tensor, pad_id: int, reserved: Tensor, count: int, *, exact: bool = True
 ) -> tuple[Tensor, Tensor]:
     """The ids `known` [N, A], then the `count` best others that are not `reserved`, with log-probabilities.
 
-    Both are [N, A + count]. `logits` [N, V] is overwritten. Unless `exact`, the improbable tokens' total
+    Both are [N, A + count]. `predicted` is overwritten. Unless `exact`, the improbable tokens' total
     is estimated, which spares a pass over the vocabulary that costs as much as the output layer.
     """
+    logits, scales = predicted
     size = logits.shape[1]
     depth = size // _BLOCKS
     in_blocks = logits.is_cpu and depth >= _SHALLOWEST and count < _BLOCKS // 8
     if exact or not in_blocks:
-        logits = logits.log_softmax(1)
+        logits = predicted.scaled().log_softmax(1)
     known_scores = logits.gather(1, known).masked_fill_(known == pad_id, -torch.inf)
     logits.scatter_(1, known, -torch.inf).index_fill_(1, reserved, -torch.inf)
     if not in_blocks:
@@ -42,6 +45,8 @@ def best_tokens(
     scores, places = logits.gather(1, ids).topk(count)
     scores = torch.cat([known_scores, scores], 1)
     if not exact:
+        if scales is not None:
+            scores, maxima = scores.mul_(scales), maxima.mul_(scales)
         peak = scores.amax(1, keepdim=True)
         maxima.sub_(peak).clamp_(min=-60)
         rest = maxima.mean(1, keepdim=True).exp_().mul_(_HIDDEN_MASS * blocks)

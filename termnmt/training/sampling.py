@@ -22,7 +22,7 @@ def with_own_guesses(network: Network, source: Tensor, previous: Tensor, ratio: 
     guessed = guessed.to(previous.device, non_blocking=previous.is_cuda)
     state = network.start(source, 1, previous.shape[1])
     for step in range(1, previous.shape[1]):
-        guesses = network.step(inputs[:, step - 1 : step], state, Rows((len(inputs), 1)))
-        guesses = guesses[:, EOS:].argmax(1) + EOS  # never padding, or the start of another sentence
+        guesses = network.step(inputs[:, step - 1 : step], state, Rows((len(inputs), 1))).values[:, EOS:]
+        guesses = guesses.argmax(1) + EOS  # never padding, or the start of another sentence
         inputs[:, step] = torch.where(guessed[:, step], guesses, inputs[:, step])
     return inputs
