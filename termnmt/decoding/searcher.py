@@ -21,6 +21,7 @@ from termnmt.text.words import is_word_char
 _BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
 _SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
 _MOST_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
+_FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the interpreter
 _BLIND_STEPS = 8  # on a GPU
 
 
@@ -79,7 +80,7 @@ class Searcher:
         size = size or min(
             _BATCH_SIZE[kind],
             max(1, _MOST_LOGITS[kind] // (beam * len(self._classes.reserved))),
-            math.ceil(len(requests) / worker_count(self._device)),
+            max(_FEWEST_APART, math.ceil(len(requests) / worker_count(self._device))),
         )
         are_many = len(requests) > 8 * size
 

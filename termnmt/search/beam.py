@@ -117,7 +117,7 @@ class _Search:
             self._tracker = Tracker(
                 [r.constraints for r in requests], classes, beam, model.eos_id, model.pad_id
             )
-        # How far behind the leader a hypothesis may fall: 1.25 for a beam of 4.
+        # How far behind a rival a hypothesis may fall: 1.25 for a beam of 4.
         self._margin = 0.25 + math.log2(beam) / 2 if settings.pruned else math.inf
         max_length = torch.tensor(limits, device=device)
         self._beams = _Beams(
@@ -178,9 +178,9 @@ class _Search:
         if tracker:
             tracker.advance(progress, chosen)
             beams.allowance = allowance.gather(1, parents) - 1
-        beams.scores = (
-            scores.flatten(1).gather(1, chosen).masked_fill_(self._hopeless(ranks.gather(1, chosen)), _NEVER)
-        )
+        beams.scores = scores.flatten(1).gather(1, chosen)
+        is_done = ranks.gather(1, chosen[:, :1]) <= beams.best_finished[:, -1:]
+        beams.scores.masked_fill_(is_done | self._hopeless(), _NEVER)
         return endings
 
     def _candidates(self) -> tuple[Tensor, Tensor]:
@@ -197,16 +197,19 @@ class _Search:
         )
         return rows.spread(ids), rows.spread(log_probs)
 
-    def _hopeless(self, ranks: Tensor) -> Tensor:
-        """Of the chosen [B, K], best first: all if the sentence is done, else those far behind the leader."""
-        behind = ranks < ranks[:, :1] - self._margin
-        if self._tracker:  # unless they have paid for more of their terms
-            behind &= self._tracker.owed >= self._tracker.owed[:, :1]
-        return behind | (ranks[:, :1] <= self._beams.best_finished[:, -1:])
+    def _hopeless(self) -> Tensor:
+        """[B, K]: far behind a hypothesis that owes no more of its terms."""
+        scores = self._beams.scores
+        rivals = scores[:, None]  # [B, 1 or K, K]
+        if self._tracker:
+            rivals = torch.where(
+                self._tracker.owed[:, None] <= self._tracker.owed[:, :, None], rivals, _NEVER
+            )
+        return scores < rivals.amax(2) - self._margin
 
     def drop_finished(self) -> bool:
         """Whether any sentence is left."""
-        alive = (self._beams.scores[:, 0] > _NEVER).nonzero()[:, 0]
+        alive = (self._beams.scores.amax(1) > _NEVER).nonzero()[:, 0]
         if 0 < len(alive) <= (1 - _WORTH_DROPPING) * len(self._beams.scores):
             self._beams = self._beams.keep(alive)
             self._state.keep(alive)
