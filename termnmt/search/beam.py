@@ -117,8 +117,8 @@ class _Search:
             self._tracker = Tracker(
                 [r.constraints for r in requests], classes, beam, model.eos_id, model.pad_id
             )
-        # How far behind a rival a hypothesis may fall: 1.25 for a beam of 4.
-        self._margin = 0.25 + math.log2(beam) / 2 if settings.pruned else math.inf
+        # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
+        self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
         max_length = torch.tensor(limits, device=device)
         self._beams = _Beams(
             sentence=torch.arange(size, device=device),
