@@ -1,9 +1,7 @@
 """The one place that joins the stages: match, split, decode, join, verify."""
 
-import gc
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -17,6 +15,7 @@ from termnmt.decoding.crew import Crew, Work
 from termnmt.decoding.decoder import Candidate, Decoder, best_combinations
 from termnmt.decoding.segments import Segment, segment_line
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.garbage import without_garbage_collection
 from termnmt.models.devices import choose_device
 from termnmt.opening import open_model
 from termnmt.results import AttentionMap, Status, TermResult, Translation
@@ -32,18 +31,6 @@ from termnmt.text.sentences import join_line
 _WINDOW = 4096  # lines sorted into batches together
 
 Parts = Sequence[tuple[Segment, Candidate]]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A window makes many tuples and no cycles, and each full collection walks all of torch's objects."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Translator:
@@ -111,7 +98,7 @@ class Translator:
         [(owed, [parts, *_])] = self._decode([(line, matches)], settings)
         return attention_map(self._model, line, self._finish(line, owed, parts, settings).text, parts, owed)
 
-    @_collector_paused()
+    @without_garbage_collection()
     def _translate(self, lines: Sequence[Line], options: TranslateOptions) -> list[Translation]:
         results = []
         for (line, matches), (owed, ways) in zip(lines, self._decode(lines, options)):

@@ -1,9 +1,8 @@
 """Reading and writing glossary files, in the format that the suffix names."""
 
-import gc
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.garbage import without_garbage_collection
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.mapping import entries_from_mapping
 from termnmt.terms.formats.report import write_table
@@ -58,7 +58,7 @@ def read_glossary(
         if Path(path).stat().st_size > limits.GLOSSARY_BYTES:
             raise request.error(f"a glossary holds at most {limits.GLOSSARY_BYTES >> 20} MB")
     module, _ = _FORMATS.get(suffix, _FORMATS[".tsv"])
-    with _without_garbage_collection():
+    with without_garbage_collection():
         found = list(islice(_module(module).read(request), limits.GLOSSARY_ENTRIES + 1))
     limits.check_entries(len(found), path)
     entries = [entry for entry in found if entry.source and (entry.targets or entry.forbidden)]
@@ -89,18 +89,6 @@ def _check_same(entries: list[Entry], read_back: Iterable[Entry]) -> None:
     for given, found in zip_longest(entries, read_back):
         if not given or not found or given._replace(line=0) != found._replace(line=0):
             raise TermnmtError(f"this format cannot hold the entry {(given or found).source!r} as it is")
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """The collector would scan the growing list of entries again and again, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _module(name: str) -> ModuleType:
