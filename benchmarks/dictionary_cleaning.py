@@ -7,10 +7,10 @@ import argparse
 import time
 from pathlib import Path
 
+from termnmt.language.pairs import Langs
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.glossary import Glossary
-from termnmt.terms.verify import locate
-from termnmt.text.languages import Langs
+from termnmt.terms.locating import locate
 from termnmt.text.parallel import Pair, read_corpus, read_pairs
 
 _TALKS = range(26_200, 35_200, 1_500)  # where each fold of TED talks starts in train.txt

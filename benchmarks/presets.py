@@ -7,9 +7,9 @@ from common import arguments, print_table, termnmt, trained
 from reference_terms import reference_terms
 from termnmt import evaluate
 from termnmt.evaluation.metrics import bleu_by_length
-from termnmt.presets import PRESETS
+from termnmt.language.pairs import Langs
+from termnmt.models.presets import PRESETS
 from termnmt.text.files import read_lines, write_lines
-from termnmt.text.languages import Langs
 from termnmt.text.parallel import read_corpus, read_pairs
 
 # For each data set: its languages, its presets, and the most words of a short and of a middling source.

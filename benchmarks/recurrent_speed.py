@@ -4,7 +4,7 @@ import msgspec
 
 from common import arguments
 from peers.throughput import Throughput, print_speeds
-from termnmt.presets import PRESETS
+from termnmt.models.presets import PRESETS
 
 if __name__ == "__main__":
     args = arguments(__doc__).parse_args()

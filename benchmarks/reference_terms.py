@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from termnmt.terms.alignment import align
-from termnmt.text.languages import Langs
+from termnmt.language.alignment import align
+from termnmt.language.pairs import Langs
+from termnmt.language.words import tidy
 from termnmt.text.parallel import Pair
-from termnmt.text.words import tidy
 
 _MOST_OCCURRENCES = 50  # in the training text; commoner words are not what glossaries hold
 

@@ -9,10 +9,10 @@ from typing import Any
 from common import arguments, print_table, trained
 from reference_terms import reference_terms
 from termnmt import Translator, evaluate
+from termnmt.language.words import word_splitter
 from termnmt.results import Translation
-from termnmt.terms.verify import occurrences
+from termnmt.terms.locating import occurrences
 from termnmt.text.parallel import read_corpus, read_pairs
-from termnmt.text.words import word_splitter
 
 _STRATEGIES = ("auto", "placeholder", "tag", "constrained")
 _DENSE_LINES, _DENSE_TERMS = 30, 40

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from termnmt.config import TrainConfig
+    from termnmt.contest.submit import submit
     from termnmt.errors import TermnmtError
     from termnmt.evaluation.metrics import evaluate
+    from termnmt.models.export import export
     from termnmt.terms.entry import Entry
     from termnmt.terms.glossary import Glossary
     from termnmt.training.run import train
     from termnmt.translator import Translator
-    from termnmt.workflows.export import export
-    from termnmt.workflows.submit import submit
 
 __version__ = "0.2.0"
 __all__ = [
@@ -35,8 +35,8 @@ _MODULES = {
     "TrainConfig": "config",
     "Translator": "translator",
     "evaluate": "evaluation.metrics",
-    "export": "workflows.export",
-    "submit": "workflows.submit",
+    "export": "models.export",
+    "submit": "contest.submit",
     "train": "training.run",
 }
 

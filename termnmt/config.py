@@ -5,11 +5,10 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 
 from termnmt.errors import TermnmtError
-from termnmt.presets import PRESETS, Count, Shape
+from termnmt.models.info import TokenizerKind
+from termnmt.models.presets import PRESETS, Count, Shape
 
-Strategy = Literal["placeholder", "tag", "constrained"]
 Precision = Literal["fast", "full"]
-TokenizerKind = Literal["subwords", "words", "characters"]
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
@@ -77,16 +76,6 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
             raise ValueError("give either a preset or a [model] table, not both")
         if self.min_frequency and self.tokenizer == "subwords":
             raise ValueError("min_frequency needs the tokenizer words or characters")
-
-
-class DecodingDefaults(Settings, frozen=True):
-    """What training measured about its model, for translation to use."""
-
-    length_ratio: float  # target pieces expected for each source piece
-    length_reward: float  # added to the score of each piece up to the expected length
-    clause_pieces: Count  # a longer sentence is translated clause by clause
-    segment_pieces: Count  # a longer clause is cut between words
-    repetition: float = 1.0  # scales the penalty for repeats
 
 
 class TranslateOptions(Settings, frozen=True, kw_only=True):

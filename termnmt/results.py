@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np

@@ -9,24 +9,24 @@ from statistics import fmean
 from typing import Any, get_args
 
 from termnmt.config import Precision, TranslateOptions
-from termnmt.decoding.attention_map import attention_map
-from termnmt.decoding.consistency import Consistency, Line
-from termnmt.decoding.crew import Crew, Work
-from termnmt.decoding.decoder import Candidate, Decoder, best_combinations
-from termnmt.decoding.segments import Segment, segment_line
+from termnmt.engines.processes import Crew, Work
+from termnmt.engines.seq2seq.attention import attention_map
+from termnmt.engines.seq2seq.engine import Candidate, Decoder, best_combinations
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.garbage import without_garbage_collection
+from termnmt.language.pairs import Langs
+from termnmt.language.sentences import join_line
 from termnmt.models.devices import choose_device
-from termnmt.opening import open_model
+from termnmt.models.folder import SavedModel
+from termnmt.models.loading import open_model
+from termnmt.pipeline.consistency import Consistency, Line
+from termnmt.pipeline.repair import repair
+from termnmt.pipeline.segment import Segment, segment_line
 from termnmt.results import AttentionMap, Status, TermResult, Translation
-from termnmt.store import SavedModel
+from termnmt.runtime import without_garbage_collection
 from termnmt.terms.glossary import Terms, match_lines
+from termnmt.terms.locating import locate
 from termnmt.terms.protected import with_numbers
-from termnmt.terms.repair import repair
 from termnmt.terms.requirement import Requirement
-from termnmt.terms.verify import locate
-from termnmt.text.languages import Langs
-from termnmt.text.sentences import join_line
 
 _WINDOW = 4096  # lines sorted into batches together
 

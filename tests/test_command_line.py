@@ -9,8 +9,9 @@ import sys
 import click
 import pytest
 
-from termnmt import __version__, limits
-from termnmt.wording import counted
+from termnmt import __version__
+from termnmt.language.wording import counted
+from termnmt.text import limits
 from termnmt_cli import console
 from termnmt_cli.main import main
 

@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import load_file
 
 from termnmt import train
+from termnmt.training.distributed import World
 from termnmt.training.stopping import Stop
-from termnmt.training.team import Team
 from tiny_runs import tiny_config, write_pairs
 
 
@@ -28,7 +28,7 @@ def torchrun(*args):
 
 
 def test_two_processes_resume_a_run_and_match_one_process(tmp_path, monkeypatch):
-    monkeypatch.setattr(Team, "batches_per_step", 2)  # as on two cores
+    monkeypatch.setattr(World, "batches_per_step", 2)  # as on two cores
     data, stop = write_pairs(tmp_path), Stop()
     settings = {"config": tiny_config(), "steps": 10, "device": "cpu"}
     train(data, tmp_path / "one", **settings)

@@ -7,10 +7,10 @@ import sentencepiece
 import torch
 
 from termnmt import TermnmtError, export
-from termnmt.store import SavedModel
-from termnmt.terms.markup import source_ids, target_ids
+from termnmt.models.folder import SavedModel
+from termnmt.models.tokenizers.markup import source_ids, target_ids
+from termnmt.models.tokenizers.vocabulary import BOS
 from termnmt.text.parallel import read_pairs
-from termnmt.text.vocabulary import BOS
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 

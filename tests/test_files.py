@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termnmt import limits
 from termnmt.errors import TermnmtError
-from termnmt.text import files
+from termnmt.text import files, limits
 
 CHINESE = "face mask\t口罩\nneural network\t神经网络\nvaccine\t疫苗\n"
 

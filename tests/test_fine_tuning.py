@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from termnmt import TermnmtError, TrainConfig, Translator, train
-from termnmt.store import SavedModel
+from termnmt.models.folder import SavedModel
 from termnmt.training.checkpoint import Checkpoint
 from tiny_runs import write_pairs
 

@@ -12,11 +12,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from termnmt import limits
 from termnmt.errors import TermnmtError
+from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import entries_from_mapping, read_glossary, write_glossary, write_table
-from termnmt.text.languages import Langs
+from termnmt.text import limits
 
 EN_ZH = Langs("en", "zh")
 PETS = [("cat", "猫"), ("dog", "狗")]

@@ -5,10 +5,10 @@ import pytest
 
 from termnmt import Glossary
 from termnmt.errors import TermnmtError
+from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
 from termnmt.terms.glossary import match_lines, match_own_terms
 from termnmt.terms.json_lines import match_json_lines
-from termnmt.text.languages import Langs
 
 EN_ZH = Langs("en", "zh")
 
@@ -139,8 +139,8 @@ def test_convert_command(run, tmp_path):
 
 
 def test_a_lines_own_term_given_in_two_cases_is_owed_once():
+    from termnmt.language.pairs import Langs
     from termnmt.terms.glossary import match_own_terms
-    from termnmt.text.languages import Langs
 
     found = match_own_terms(
         "Possible actions are:", {"action": "Aktion", "Action": "Aktion"}, Langs("en", "de")

@@ -1,7 +1,7 @@
 import pytest
 
 from termnmt.errors import TermnmtError
-from termnmt.text.languages import Langs, infer_language, language_of_file, language_of_text
+from termnmt.language.pairs import Langs, infer_language, language_of_file, language_of_text
 
 
 def test_pairs():

@@ -7,17 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termnmt import Glossary, limits
+from termnmt import Glossary
 from termnmt.errors import TermnmtError
 from termnmt.evaluation.loading import load
 from termnmt.evaluation.placement import best_overlaps
+from termnmt.language.pairs import Langs
+from termnmt.pipeline.repair import repair
 from termnmt.terms.glossary import match_lines
 from termnmt.terms.json_lines import read_record
-from termnmt.terms.repair import repair
+from termnmt.terms.locating import locate, occurrences, occurrences_by_target
 from termnmt.terms.requirement import Requirement
-from termnmt.terms.verify import locate, occurrences, occurrences_by_target
-from termnmt.text import files
-from termnmt.text.languages import Langs
+from termnmt.text import files, limits
 
 EN_ZH = Langs("en", "zh")
 

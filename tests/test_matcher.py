@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from termnmt import Glossary
+from termnmt.language.words import TOKEN, tokens
 from termnmt.text.files import read_lines
-from termnmt.text.words import TOKEN, tokens
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 

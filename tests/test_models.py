@@ -4,12 +4,12 @@ from torch.nn import functional as F
 
 from termnmt.models.ensemble import Ensemble
 from termnmt.models.factory import build_network
-from termnmt.presets import PRESETS, RecurrentShape, Style, TransformerShape
+from termnmt.models.presets import PRESETS, RecurrentShape, Style, TransformerShape
+from termnmt.models.tokenizers.vocabulary import BOS, PAD
 from termnmt.search.interface import Rows
-from termnmt.text.vocabulary import BOS, PAD
 from termnmt.training.loss import output_loss
 from termnmt.training.optimiser import orthogonalised, orthogonalised_in_halves, rate_factor
-from termnmt.training.sampling import with_own_guesses
+from termnmt.training.step import with_own_guesses
 
 SHAPES = {name: preset.shape for name, preset in PRESETS.items()} | {
     "deep-bilstm": RecurrentShape(32, "lstm", 3, 2, bidirectional=True, attention="bahdanau"),

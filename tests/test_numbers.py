@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from termnmt.language.pairs import Langs
 from termnmt.terms.protected import unbreakable, with_numbers
-from termnmt.text.languages import Langs
 
 CASES = {
     "en-zh": {

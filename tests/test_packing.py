@@ -5,10 +5,10 @@ import random
 import pytest
 import torch
 
-from termnmt.presets import TransformerShape
-from termnmt.text.vocabulary import EOS
-from termnmt.training.batches import Group
-from termnmt.training.packing import by_length, packed
+from termnmt.models.presets import TransformerShape
+from termnmt.models.tokenizers.vocabulary import EOS
+from termnmt.training.data.batches import Group
+from termnmt.training.data.packing import by_length, packed
 from test_models import network_of
 
 

@@ -9,12 +9,12 @@ import torch
 from torch.nn import functional as F
 
 from termnmt import Glossary, Translator
-from termnmt.models.int8 import Int8FeedForward, Int8Linear, has_int8
-from termnmt.models.precision import Bf16Linear, converted, fast_copy
-from termnmt.presets import TransformerShape
+from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
+from termnmt.models.kernels.quantisation import Bf16Linear, converted, fast_copy
+from termnmt.models.presets import TransformerShape
+from termnmt.models.tokenizers.vocabulary import BOS
 from termnmt.search.interface import Rows
 from termnmt.text.files import read_lines
-from termnmt.text.vocabulary import BOS
 from test_models import SOURCE, network_of
 
 needs_int8 = pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="no int8 kernels on this CPU")
@@ -40,7 +40,7 @@ def test_int8_rows_are_accurate_whatever_their_neighbours():
 @needs_int8
 def test_int8_does_not_overflow_on_a_cpu_with_only_avx2():
     script = (
-        "import torch; from termnmt.models.int8 import Int8Linear; x = torch.ones(32, 256); "
+        "import torch; from termnmt.models.kernels.int8 import Int8Linear; x = torch.ones(32, 256); "
         "print(Int8Linear(x, None)(x).min().item())"
     )
     limits = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}

@@ -8,12 +8,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from termnmt import Glossary
-from termnmt.terms import alignment
-from termnmt.text import numbering
-from termnmt.text.corpus_words import CorpusWords
-from termnmt.text.languages import Langs
-from termnmt.text.words import word_splitter
-from termnmt.training.links import term_links, usual_renderings
+from termnmt.language import alignment, interning
+from termnmt.language.corpus_words import CorpusWords
+from termnmt.language.pairs import Langs
+from termnmt.language.words import word_splitter
+from termnmt.training.data.links import term_links, usual_renderings
 
 EN_DE = Langs("en", "de")
 PARTS = [
@@ -54,10 +53,10 @@ def test_all_lines_at_once_have_the_words_of_each_line(language, lines):
 
 @pytest.mark.parametrize("scale", [1, 2**56], ids=["packed", "too wide to pack"])
 def test_keys_are_numbered_by_rank(monkeypatch, scale):
-    monkeypatch.setattr(numbering, "_SLICE", 7)
+    monkeypatch.setattr(interning, "_SLICE", 7)
     keys = np.random.default_rng(0).integers(0, 60, 200) * scale
     distinct = sorted(set(keys.tolist()))
-    assert numbering.number_keys(keys.copy()).tolist() == list(map(distinct.index, keys.tolist()))
+    assert interning.number_keys(keys.copy()).tolist() == list(map(distinct.index, keys.tolist()))
 
 
 def word_for_word(size):

@@ -12,10 +12,10 @@ import pytest
 import torch
 
 from termnmt import TermnmtError, Translator, train
-from termnmt.opening import open_model
-from termnmt.terms.markup import source_ids
+from termnmt.models.loading import open_model
+from termnmt.models.tokenizers.markup import source_ids
+from termnmt.models.tokenizers.vocabulary import BOS, EOS
 from termnmt.text.parallel import read_pairs
-from termnmt.text.vocabulary import BOS, EOS
 
 transformers = pytest.importorskip("transformers")
 from tiny_pretrained import FAMILIES, build  # noqa: E402

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
+from termnmt.language.pairs import Langs
 from termnmt.terms.protected import unbreakable, with_numbers
-from termnmt.text.languages import Langs
 
 EN_ZH = Langs("en", "zh")
 VERBATIM = """https://example.com/a?b=1&c=%20#d HTTP://EXAMPLE.COM www.example.de s3://bucket/key example.org

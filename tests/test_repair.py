@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termnmt.terms.repair import repair
+from termnmt.pipeline.repair import repair
+from termnmt.terms.locating import find_forbidden, locate
 from termnmt.terms.requirement import Requirement
-from termnmt.terms.verify import find_forbidden, locate
 
 
 def term(target, start=None, forbidden=(), soft=False):

@@ -11,7 +11,8 @@ import pytest
 import torch
 
 from termnmt import TermnmtError, Translator, train
-from termnmt.training import batches, selection, step, trainer
+from termnmt.training import selection, step, trainer
+from termnmt.training.data import batches
 from termnmt.training.stopping import Stop
 from tiny_runs import learnt, tiny_config, write_config, write_pairs
 

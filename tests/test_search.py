@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from termnmt.presets import TransformerShape
+from termnmt.models.presets import TransformerShape
 from termnmt.search.beam import Request, SearchSettings, _Search, beam_search
 from termnmt.search.constraints import Constraint, Constraints, TokenClasses, Tracker
 from termnmt.search.interface import Logits

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termnmt.text.sentences import join_line, split_line
+from termnmt.language.sentences import join_line, split_line
 
 
 def pieces(line, language="en", whole=(), most=1000):

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from termnmt import TermnmtError
-from termnmt.model_info import FORMAT_VERSION
-from termnmt.store import MODEL_FILES, SavedModel
+from termnmt.models.folder import MODEL_FILES, SavedModel
+from termnmt.models.info import FORMAT_VERSION
 
 FROZEN = Path(__file__).parent / "format_1"
 

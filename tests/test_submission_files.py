@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
+from termnmt.contest.files import check_submission, read_source, submission_problems, write_submission
 from termnmt.errors import TermnmtError
-from termnmt.evaluation.submission import check_submission, read_source, submission_problems, write_submission
 from termnmt.text.files import read_lines
 
 SGML = """<srcset setid="care" srclang="any">

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from termnmt import submit
-from termnmt.workflows.record import model_digests
+from termnmt.contest.record import model_digests
 
 FROZEN = Path(__file__).parent / "format_1" / "transformer"
 T5 = "google-t5/t5-small"
@@ -25,7 +25,7 @@ def test_terms_may_be_one_path(kind):
 
 
 def test_a_model_from_the_hub_is_recorded_like_its_folder():
-    if not (folder := pytest.importorskip("termnmt.pretrained.hub").cached(T5)):
+    if not (folder := pytest.importorskip("termnmt.models.pretrained.hub").cached(T5)):
         pytest.skip(f"{T5} has not been downloaded")
     assert "Reineke" in submit("test.txt", T5, terms="dict.tsv", langs="en-de").path.read_text("utf-8")
     record = json.loads(Path("submit.txt.json").read_text("utf-8"))

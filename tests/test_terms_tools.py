@@ -5,12 +5,12 @@ import sys
 import pytest
 
 from termnmt import Entry, Glossary
+from termnmt.language.pairs import Langs
 from termnmt.terms.audit import looks_noisy, suspicions
 from termnmt.terms.checking import check_glossary
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.evidence import gather_evidence
 from termnmt.terms.extraction import extract_terms
-from termnmt.text.languages import Langs
 from termnmt.text.parallel import read_corpus
 
 EN_ZH = Langs("en", "zh")

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from termnmt.terms.markup import Mark, restore, source_ids, source_tokens, target_ids
-from termnmt.text.languages import Langs
-from termnmt.text.pieces import BYTE_PIECES, UNKNOWN
-from termnmt.text.subwords import Subwords
-from termnmt.text.units import Units
-from termnmt.text.vocabulary import EOS, FIRST_PIECE, SLOTS, Vocabulary
+from termnmt.language.pairs import Langs
+from termnmt.models.tokenizers.base import BYTE_PIECES, UNKNOWN
+from termnmt.models.tokenizers.markup import Mark, restore, source_ids, source_tokens, target_ids
+from termnmt.models.tokenizers.subwords import Subwords
+from termnmt.models.tokenizers.vocabulary import EOS, FIRST_PIECE, SLOTS, Vocabulary
+from termnmt.models.tokenizers.words import Units
 
 LINES = [
     "the cat sat on the mat.",

@@ -6,14 +6,13 @@ from itertools import islice
 import pytest
 
 from termnmt import TermnmtError, TrainConfig, Translator, train
-from termnmt.presets import PRESETS
-from termnmt.terms.alignment import align
-from termnmt.text.languages import Langs
+from termnmt.language.alignment import align
+from termnmt.language.pairs import Langs
+from termnmt.language.punctuation import Punctuation
+from termnmt.models.presets import PRESETS
 from termnmt.text.parallel import read_corpus
-from termnmt.text.punctuation import Punctuation
-from termnmt.training.corpus import clean, hold_out
-from termnmt.training.settings import given_settings
-from termnmt.training.subtitles import without_one_sided_directions
+from termnmt.training.data.cleaning import clean, hold_out, without_one_sided_directions
+from termnmt.training.run import given_settings
 
 EN_ZH = Langs("en", "zh")
 

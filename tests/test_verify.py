@@ -4,8 +4,8 @@ from itertools import combinations, product
 
 import pytest
 
+from termnmt.terms.locating import find_forbidden, locate
 from termnmt.terms.requirement import Requirement
-from termnmt.terms.verify import find_forbidden, locate
 
 
 def owing(*targets, **fields):

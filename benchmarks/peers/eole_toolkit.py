@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from peers.toolkit import BEAM, LONGEST_OUTPUT, SIDES, Toolkit
-from termnmt.presets import TransformerShape
+from termnmt.models.presets import TransformerShape
 from termnmt.text.files import read_lines, write_lines
 from termnmt.text.parallel import Pair
 

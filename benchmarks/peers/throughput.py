@@ -13,7 +13,7 @@ from common import print_table, remembered, trained
 from peers.eole_toolkit import Eole
 from peers.joeynmt_toolkit import BucketedJoeyNMT, JoeyNMT
 from peers.toolkit import DATA_SET, Recipe, Toolkit
-from termnmt.presets import Shape, TransformerShape
+from termnmt.models.presets import Shape, TransformerShape
 from termnmt.text.files import read_lines, write_lines
 from termnmt.text.parallel import Pair, read_corpus
 
@@ -81,7 +81,7 @@ class Throughput(NamedTuple):
         # Imported late, since a child's peak memory is never reported as less than its parent's.
         import torch
 
-        from termnmt.store import SavedModel
+        from termnmt.models.folder import SavedModel
 
         def spelt(pieces: Sequence[int]) -> str:
             return " ".join(map(str, pieces))

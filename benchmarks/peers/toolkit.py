@@ -16,7 +16,7 @@ from typing import ClassVar, NamedTuple
 
 from common import finish
 from peers.environment import peer_python
-from termnmt.presets import Shape
+from termnmt.models.presets import Shape
 from termnmt.text.files import write_lines
 from termnmt.text.parallel import Pair
 

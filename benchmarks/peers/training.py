@@ -9,7 +9,7 @@ from peers.joeynmt_toolkit import BucketedJoeyNMT
 from peers.race import Finish, Race
 from peers.throughput import Throughput, print_speeds
 from peers.toolkit import Recipe
-from termnmt.presets import PRESETS, TransformerShape
+from termnmt.models.presets import PRESETS, TransformerShape
 
 PARTS = ("race", "speed")
 GOAL, MOST_MINUTES = 28.0, 12.0

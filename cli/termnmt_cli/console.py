@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +13,24 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from termnmt.errors import TermnmtError
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 
 if TYPE_CHECKING:
     from termnmt.training.trainer import Progress
+
+
+_PARAMETER = re.compile(r"`(\w+)=(?:True|'([^'`]*)')?`|`clean=False`")
+_OPTION_NAMES = {"start_from": "from", "sources": "src", None: "keep-dictionary"}
+
+
+def with_options(message: str) -> str:
+    """A message of the library, with each Python parameter that it names written as the option."""
+
+    def option(found: re.Match[str]) -> str:
+        name = _OPTION_NAMES.get(found[1]) or found[1].replace("_", "-")
+        return f"--{name} {found[2] or ''}".rstrip()
+
+    return _PARAMETER.sub(option, message)
 
 
 def is_quiet() -> bool:
@@ -51,7 +66,7 @@ def report_matches(summary: str | None, near_misses: int) -> None:
 
 class LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
+        (warn if record.levelno >= logging.WARNING else say)(with_options(record.getMessage()))
 
 
 def progress_bar(items: Iterable[Any] | None = None, *, shown: bool = True, **style: Any) -> Any:

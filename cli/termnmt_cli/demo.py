@@ -15,7 +15,7 @@ def demo(minutes: float) -> None:
 
     Example: termnmt demo
     """
-    from termnmt.workflows.demo import run_demo
+    from termnmt.contest.demo import run_demo
 
     with tempfile.TemporaryDirectory() as folder, training_bar() as show:
         result = run_demo(Path(folder), minutes, show)

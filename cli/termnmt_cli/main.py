@@ -13,7 +13,7 @@ import click
 
 from termnmt import __version__
 from termnmt.errors import TermnmtError
-from termnmt_cli.console import LogHandler
+from termnmt_cli.console import LogHandler, with_options
 from termnmt_cli.data import data
 from termnmt_cli.demo import demo
 from termnmt_cli.evaluate import evaluate
@@ -43,7 +43,7 @@ class _Commands(click.Group):
         except (TermnmtError, OSError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise  # click ends quietly on a closed pipe
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(with_options(str(error))) from None
 
 
 @click.group(

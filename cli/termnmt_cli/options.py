@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 from termnmt_cli.console import say, warn
 
 if TYPE_CHECKING:
+    from termnmt.language.pairs import Langs
     from termnmt.terms.glossary import Glossary
-    from termnmt.text.languages import Langs
 
 # The library checks paths, so that a missing file is bad data (status 1) and not wrong usage.
 PATH = click.Path(path_type=Path, readable=False)
@@ -21,7 +21,7 @@ def _check_langs(ctx: click.Context, param: click.Parameter, value: str | None) 
     if value is None:
         return None
     from termnmt.errors import TermnmtError
-    from termnmt.text.languages import Langs
+    from termnmt.language.pairs import Langs
 
     try:
         return Langs.parse(value)

@@ -7,7 +7,7 @@ def presets() -> None:
 
     Example: termnmt presets
     """
-    from termnmt.presets import PRESETS
+    from termnmt.models.presets import PRESETS
 
     for name, preset in PRESETS.items():
         click.echo(f"{name:20}{preset.summary} ({preset.shape})")

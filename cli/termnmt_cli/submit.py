@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from termnmt.errors import TermnmtError
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import report_matches, say, warn
 from termnmt_cli.options import PATH
@@ -69,7 +69,7 @@ def submit(
 
 
 def _check(file: Path, data: Path, langs: Any, encoding: str | None, terms_key: str | None) -> None:
-    from termnmt.evaluation.submission import check_submission, read_source
+    from termnmt.contest.files import check_submission, read_source
     from termnmt.text.contest import ContestFolder
 
     folder = ContestFolder.of_test(data)

@@ -15,7 +15,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 def _complete_preset(ctx: click.Context, param: click.Parameter, start: str) -> list[CompletionItem]:
-    from termnmt.presets import PRESETS
+    from termnmt.models.presets import PRESETS
 
     return [CompletionItem(name, help=PRESETS[name].summary) for name in PRESETS if name.startswith(start)]
 
@@ -83,9 +83,9 @@ def train(
     if data and src:
         raise click.UsageError("Give either DATA or --src and --tgt.")
     import termnmt
-    from termnmt.training.team import is_leader
+    from termnmt.training.distributed import is_rank_zero
 
-    with stop_on_signals() as stop, training_bar() if is_leader() else nullcontext() as show:
+    with stop_on_signals() as stop, training_bar() if is_rank_zero() else nullcontext() as show:
         result = termnmt.train(
             (src, tgt) if src and tgt else data,
             dev=(dev_src, dev_tgt) if dev_src and dev_tgt else None,
@@ -95,7 +95,7 @@ def train(
             started=started,
             **settings,
         )
-    if is_leader() and not result.already_finished:
+    if is_rank_zero() and not result.already_finished:
         caveat = " It is only a demonstration." if result.demonstration else ""
         seconds = time.monotonic() - started
         say(f"Saved the {result.langs} model to {result.folder} after {seconds:.0f} s.{caveat}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import emit, input_chunks, progress_bar, report_matches, say, warn
 from termnmt_cli.options import PATH

@@ -25,12 +25,12 @@ def download(url: str, timeout: float, max_bytes: int, on_progress: OnProgress |
             while chunk := response.read1(1 << 16):
                 content += chunk
                 if max(len(content), total or 0) > max_bytes:
-                    raise TermnmtError(f"is larger than {max_bytes / 1e6:g} MB; see --max-megabytes", url)
+                    raise TermnmtError(f"is larger than {max_bytes / 1e6:g} MB; see `max_megabytes=`", url)
                 if on_progress:
                     on_progress(len(content), total)
     except (OSError, HTTPException, ValueError) as error:
         reason = error.reason if type(error) is URLError else error
-        raise TermnmtError(f"cannot be downloaded ({reason}); --mirror names another address", url) from None
+        raise TermnmtError(f"cannot be downloaded ({reason}); `mirror=` names another address", url) from None
     if total and len(content) < total:
         raise TermnmtError(f"the download broke off after {len(content):,} of {total:,} bytes", url)
     return bytes(content)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.pairs import Langs, base_language
+from termnmt.language.wording import counted
 from termnmt.text.files import read_bytes, replacing
-from termnmt.text.languages import Langs, base_language
 from termnmt.text.parallel import Data, Pair, read_corpus
-from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def split_pairs(
     if len(held) == len(groups):
         raise TermnmtError(
             f"taking {wanted['dev']:,} for dev and {wanted['test']:,} for test from "
-            f"{counted(len(pairs), 'pair')} leaves nothing to train on; lower --dev and --test"
+            f"{counted(len(pairs), 'pair')} leaves nothing to train on; lower `dev=` and `test=`"
         )
     for part in filter(room.get, room):
         logger.warning(f"{part} is {room[part]:,} short, since pairs with the same source stay together.")

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from termnmt.errors import TermnmtError
+from termnmt.language.pairs import Langs
+from termnmt.language.wording import counted
+from termnmt.language.words import tidy, word_splitter
 from termnmt.text.files import read_lines
-from termnmt.text.languages import Langs
 from termnmt.text.parallel import Data, read_corpus
-from termnmt.text.words import tidy, word_splitter
-from termnmt.wording import counted
 
 _VOCABULARY_SIZES = (100, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 

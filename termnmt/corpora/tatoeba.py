@@ -7,8 +7,8 @@ import zlib
 
 from termnmt.corpora.download import OnProgress, download
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.pairs import Langs, base_language
 from termnmt.text.files import check_output, decode, split_lines, write_lines
-from termnmt.text.languages import Langs, base_language
 
 SITE = "https://www.manythings.org/anki/"
 LICENCE = (
@@ -76,5 +76,5 @@ def _unpack(archive: bytes, name: str, max_bytes: int, url: str) -> bytes:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise TermnmtError("is not a readable zip archive", url) from None
     if len(content) > max_bytes:
-        raise TermnmtError(f"unpacks to more than {max_bytes / 1e6:g} MB; see --max-megabytes", url)
+        raise TermnmtError(f"unpacks to more than {max_bytes / 1e6:g} MB; see `max_megabytes=`", url)
     return content

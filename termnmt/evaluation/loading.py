@@ -10,8 +10,8 @@ from termnmt.errors import StrPath, TermnmtError
 from termnmt.evaluation import wmt21, wmt25
 from termnmt.evaluation.reference_set import ReferenceSet
 from termnmt.evaluation.text_files import TextFile
-from termnmt.text.languages import Langs, base_language, language_of_file, language_of_text
-from termnmt.wording import counted
+from termnmt.language.pairs import Langs, base_language, language_of_file, language_of_text
+from termnmt.language.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def load(
             logger.warning("%s has decomposed accents, which do not match composed ones (NFC).", file.path)
         return found
 
-    def tagged(file: TextFile | None) -> list[wmt21.Segment] | None:
+    def tagged(file: TextFile | None) -> list[wmt21.SgmlSegment] | None:
         segments = file.ordered_segments(first) if file else []
         return segments if any(segment.terms for segment in segments) else None
 
@@ -71,7 +71,7 @@ def _stated_langs(reference: TextFile, source: TextFile | None, output: TextFile
     """From JSON keys, SGML attributes, scripts and file names; empty where none of them tells."""
     keys = _keys(reference)
     if len(keys) > 2:
-        raise TermnmtError(f"has text in {', '.join(keys)}; choose with --langs", reference.path)
+        raise TermnmtError(f"has text in {', '.join(keys)}; choose with `langs=`", reference.path)
     if len(keys) == 2:
         return Langs(*sorted(keys, key=lambda key: _signs_of_target(key, reference, output)))
     target = keys[0] if keys else _language(reference, "trglang") or "".join(_keys(output)[-1:])

@@ -18,9 +18,9 @@ from termnmt.evaluation.scores import LengthBucket, Scores
 from termnmt.evaluation.significance import bootstrap
 from termnmt.evaluation.standard import bleu_metric
 from termnmt.evaluation.term_checks import CheckedLine, consistency
+from termnmt.language.pairs import Langs, uses_spaces
+from termnmt.language.wording import counted
 from termnmt.terms.glossary import Glossary, Terms
-from termnmt.text.languages import Langs, uses_spaces
-from termnmt.wording import counted
 
 __all__ = ["Evaluation", "Scores", "bleu_by_length", "bleu_metric", "compare", "evaluate"]
 
@@ -123,7 +123,7 @@ class Evaluation:
     def bleu_by_length(self, edges: Sequence[int] = _LENGTH_EDGES) -> list[LengthBucket]:
         """In a source language without spaces, characters count as words."""
         if self.against.sources is None:
-            raise TermnmtError("BLEU by length needs the source lines; give --src")
+            raise TermnmtError("BLEU by length needs the source lines; give `sources=`")
         split = wmt_metrics.splitter(self.against.langs.source)
         lengths = [len(split(source)) for source in self.against.sources]
         buckets = defaultdict(list)

@@ -7,8 +7,8 @@ from itertools import islice
 import regex
 
 from termnmt.evaluation.term_checks import CheckedLine
-from termnmt.terms.verify import occurrences_by_target
-from termnmt.text.words import Span
+from termnmt.language.words import Span
+from termnmt.terms.locating import occurrences_by_target
 
 # Each Chinese, Japanese or Thai character is a word, as in BLEU, so that no segmenter is involved.
 _WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+|\p{L}"

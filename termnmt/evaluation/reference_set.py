@@ -10,10 +10,10 @@ from termnmt.evaluation import wmt21, wmt25
 from termnmt.evaluation.segmentation import unsegmented
 from termnmt.evaluation.term_checks import CheckedLine, check_line
 from termnmt.evaluation.wmt_metrics import TaggedReference, splitter
+from termnmt.language.pairs import Langs, language_of_text, uses_spaces
 from termnmt.terms.glossary import Glossary, TermMapping, Terms, match_lines
 from termnmt.terms.protected import unbreakable, with_numbers
 from termnmt.terms.requirement import Requirement
-from termnmt.text.languages import Langs, language_of_text, uses_spaces
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ class ReferenceSet:
     terms: Terms = None
     stated_langs: Langs | None = None  # either may be empty, where it is not known
     inflect: bool = False
-    reference_segments: Sequence[wmt21.Segment] | None = None  # from SGML with <term> tags
-    source_segments: Sequence[wmt21.Segment] | None = None
+    reference_segments: Sequence[wmt21.SgmlSegment] | None = None  # from SGML with <term> tags
+    source_segments: Sequence[wmt21.SgmlSegment] | None = None
     dictionaries: Sequence[TermMapping] | None = None  # from JSON Lines
     source_path: StrPath | None = None  # for messages
 
@@ -38,7 +38,7 @@ class ReferenceSet:
         source, target = self.stated_langs or ("", "")
         target = target or language_of_text(self.references[0]) or ""
         if self.inflect and not target:
-            raise TermnmtError("inflected forms need the target language; give --langs")
+            raise TermnmtError("inflected forms need the target language; give `langs=`")
         return Langs(source or language_of_text(self.sources or []) or "en", target or "en")
 
     @cached_property
@@ -95,7 +95,7 @@ class ReferenceSet:
         if terms is None and self.dictionaries is None:
             return None
         if self.sources is None:
-            raise TermnmtError("term accuracy needs the source lines; give --src")
+            raise TermnmtError("term accuracy needs the source lines; give `sources=`")
         if terms is None:
             terms = wmt25.owed_terms(self.sources, self.dictionaries or [], self.langs)
         matches = match_lines(self.sources, terms, self.langs, self.source_path)

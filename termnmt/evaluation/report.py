@@ -10,8 +10,8 @@ from termnmt.evaluation.metrics import Evaluation
 from termnmt.evaluation.scores import Scores
 from termnmt.evaluation.tables import sentence_rows, side_by_side, term_rows
 from termnmt.evaluation.term_checks import CheckedLine
+from termnmt.language.words import Span
 from termnmt.text.files import replacing
-from termnmt.text.words import Span
 
 Pieces = list[str | tuple[str, str]]  # plain text, or text and the class that highlights it
 

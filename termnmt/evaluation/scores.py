@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from termnmt.evaluation.significance import Confidence
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 
 # The figures that systems are compared by: their labels and formats, in the order shown.
 FIGURES = {

@@ -2,8 +2,8 @@
 
 import regex
 
-from termnmt.text.languages import uses_spaces
-from termnmt.text.words import tidy
+from termnmt.language.pairs import uses_spaces
+from termnmt.language.words import tidy
 
 _HAN = regex.compile(r"\p{Han}+")
 _WORD_GAP = regex.compile(r"\p{Han} +(?=\p{Han})")

@@ -8,7 +8,7 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEUScore
 
 from termnmt.evaluation.counts import Counts
-from termnmt.text.languages import base_language, uses_spaces
+from termnmt.language.pairs import base_language, uses_spaces
 
 
 def bleu_metric(language: str) -> BLEU:

@@ -8,7 +8,7 @@ from termnmt.evaluation.metrics import Evaluation
 from termnmt.evaluation.scores import FIGURES, Scores
 from termnmt.evaluation.standard import bleu_details
 from termnmt.evaluation.term_checks import by_term
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 
 if TYPE_CHECKING:
     import pandas

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from termnmt.evaluation.segmentation import unsegmented
+from termnmt.language.lemmas import lemma
+from termnmt.language.words import Span
+from termnmt.terms.locating import find_forbidden, locate
 from termnmt.terms.requirement import Requirement
-from termnmt.terms.verify import find_forbidden, locate
-from termnmt.text.lemmas import lemma
-from termnmt.text.words import Span
 
 
 class CheckedLine(NamedTuple):

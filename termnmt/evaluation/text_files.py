@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.evaluation import wmt21, wmt25
+from termnmt.language.pairs import Langs, base_language
+from termnmt.language.wording import counted
+from termnmt.language.words import tidy
 from termnmt.terms.glossary import TermMapping
-from termnmt.text import files
-from termnmt.text.languages import Langs, base_language
-from termnmt.text.words import tidy
-from termnmt.wording import counted
+from termnmt.text import files, limits
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class TextFile:
 
     path: Path
     text: str
-    segments: list[wmt21.Segment] | None = None
+    segments: list[wmt21.SgmlSegment] | None = None
     records: wmt25.Records | None = None
 
     @classmethod
@@ -50,7 +49,7 @@ class TextFile:
         limits.check_lines(lines, self.path)
         return lines
 
-    def ordered_segments(self, like: "TextFile | None") -> list[wmt21.Segment]:
+    def ordered_segments(self, like: "TextFile | None") -> list[wmt21.SgmlSegment]:
         segments = self.segments or []
         if not like or not like.segments or len(like.segments) != len(segments):
             return segments

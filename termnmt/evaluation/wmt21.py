@@ -21,7 +21,7 @@ _ENTITY = re.compile(r"&#?\w+;")
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
-class Segment(NamedTuple):
+class SgmlSegment(NamedTuple):
     id: str  # with its document's, since some sets number each document from 1
     text: str
     terms: list[Requirement]  # spans index `text`; `entry` is the `src` attribute
@@ -37,8 +37,8 @@ def language(text: str, attribute: str) -> str | None:
     return code.replace("-", "_") if re.fullmatch(r"[a-z]{2}(?:[-_]\w{2,4})*", code) else None
 
 
-def read(text: str, path: StrPath) -> list[Segment]:
-    segments: dict[str, Segment] = {}
+def read(text: str, path: StrPath) -> list[SgmlSegment]:
+    segments: dict[str, SgmlSegment] = {}
     document, position = "", 0
     for found in _SEGMENT.finditer(text):
         for opened in _DOC.findall(text, position, found.start()):
@@ -72,7 +72,7 @@ def render(outputs: Sequence[str], source: str | None, target_language: str) -> 
     return _SEGMENT.sub(lambda segment: f"<seg{segment[1]}>{next(escaped)}</seg>", text)
 
 
-def _segment(name: str, content: str) -> Segment:
+def _segment(name: str, content: str) -> SgmlSegment:
     parts = _TERM.split(content)  # text, then attributes, words and text for each term
     if _TERM_TAG.search("".join(parts)):
         raise ValueError("a <term> is malformed, nested or not closed")
@@ -86,7 +86,7 @@ def _segment(name: str, content: str) -> Segment:
             entry = attributes.get("src", words)
             terms.append(Requirement(words, end - len(words), end, targets, entry=entry))
         text = _extended(text, _plain(after))
-    return Segment(name, text.rstrip(" "), terms)
+    return SgmlSegment(name, text.rstrip(" "), terms)
 
 
 def _extended(text: str, more: str) -> str:

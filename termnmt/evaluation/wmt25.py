@@ -8,12 +8,12 @@ from typing import Any
 import babel.localedata
 
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.pairs import Langs, base_language
 from termnmt.terms.formats.mapping import entry_from_value
 from termnmt.terms.glossary import Glossary, TermMapping, numbered
 from termnmt.terms.json_lines import read_record
 from termnmt.terms.matcher import Matcher
 from termnmt.text.files import split_lines
-from termnmt.text.languages import Langs, base_language
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 Records = dict[int, dict[str, Any]]  # by line number
@@ -54,7 +54,7 @@ def terms(records: Records, path: StrPath, key: str | None = None) -> list[TermM
     if chosen not in present:
         if key or present:
             there = ", ".join(sorted(present)) or "none"
-            raise TermnmtError(f"has no terms under {key or 'terms'!r} (--terms-key may be: {there})", path)
+            raise TermnmtError(f"has no terms under {key or 'terms'!r} (`terms_key=` may be: {there})", path)
         return None
     found: list[TermMapping] = []
     previous = None

@@ -9,11 +9,11 @@ from sacrebleu.metrics import lib_ter
 
 from termnmt.evaluation.placement import Window, best_overlaps
 from termnmt.evaluation.segmentation import is_segmented, unsegmented
+from termnmt.language.lemmas import lemma
+from termnmt.language.pairs import uses_spaces
+from termnmt.language.words import TOKEN, Span
 from termnmt.terms.glossary import Glossary, TermMapping, as_glossary
 from termnmt.terms.requirement import Requirement
-from termnmt.text.languages import uses_spaces
-from termnmt.text.lemmas import lemma
-from termnmt.text.words import TOKEN, Span
 
 Words = tuple[str, ...]
 _TERM_EDIT_COST = 2

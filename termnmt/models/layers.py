@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.dropout import PooledDropout
-from termnmt.models.lookup import Lookup
-from termnmt.presets import TransformerShape
+from termnmt.models.kernels.cached_attention import CachedAttention
+from termnmt.models.presets import TransformerShape
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
@@ -123,21 +123,23 @@ class Layer(nn.Module):
         x: Tensor,
         bias: Tensor,
         source: tuple[Tensor, Tensor] | None = None,
-        looks: list[Tensor] | None = None,
+        cross_weights: list[Tensor] | None = None,
     ) -> Tensor:
-        """x is [B, Q, D]; `source` is the cross-attention's memory and bias. `looks` gets its weights."""
+        """x is [B, Q, D]. `source` is the cross-attention's memory and bias; `cross_weights` collects."""
         queries, memory = self.attention.queries_and_memory(self.attention.read(x))
         if hidden_keys := bias.shape[-1] - x.shape[1]:
             memory = torch.cat([memory, memory[:, :1].expand(-1, hidden_keys, -1, -1, -1)], 1)
         x = self.attention.add(x, self.attention(queries, memory, bias))
         if source is not None:
             queries = self.cross.queries(self.cross.read(x))
-            if looks is not None:
-                looks.append(_weights(queries, source[0][:, :, 0].transpose(1, 2), source[1]))
+            if cross_weights is not None:
+                cross_weights.append(_weights(queries, source[0][:, :, 0].transpose(1, 2), source[1]))
             x = self.cross.add(x, self.cross(queries, *source))
         return self._fed_forward(x)
 
-    def step(self, x: Tensor, own: tuple[Tensor, Lookup], source: tuple[Tensor, Lookup]) -> Tensor:
+    def step(
+        self, x: Tensor, own: tuple[Tensor, CachedAttention], source: tuple[Tensor, CachedAttention]
+    ) -> Tensor:
         """One token x [N, D] of each hypothesis. The last N entries of `own` receive its memory."""
         (cache, own_lookup), (table, lookup) = own, source
         queries, cache[-len(x) :] = self.attention.queries_and_memory(self.attention.read(x))

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.dropout import PooledDropout
+from termnmt.models.tokenizers.vocabulary import BOS, EOS, PAD
 from termnmt.search.interface import Logits, Rows
-from termnmt.text.vocabulary import BOS, EOS, PAD
 
 HIDDEN = -1e9  # added to the attention score of a position that must not be seen
 
@@ -47,7 +47,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor | None:
-        """Where each step of `forward` looks [B, T, S], if the network has attention."""
+        """Where each step of `forward` attends [B, T, S], if the network has attention."""
         raise NotImplementedError
 
     def start(self, source: Tensor, beam: int, max_length: int) -> Any:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from termnmt.models.layers import new_norm
-from termnmt.presets import TransformerShape
+from termnmt.models.presets import TransformerShape
 
 
 class Positions(nn.Module):

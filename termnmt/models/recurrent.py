@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from termnmt.models.attention import SourceAttention
 from termnmt.models.network import HIDDEN, Network
-from termnmt.presets import RecurrentShape
+from termnmt.models.presets import RecurrentShape
+from termnmt.models.recurrent_attention import SourceAttention
+from termnmt.models.tokenizers.vocabulary import PAD
 from termnmt.search.interface import Logits, Rows
-from termnmt.text.vocabulary import PAD
 
 Memory = tuple[Tensor, ...]  # of one layer: (h,) or (h, c), each [N, D]
 

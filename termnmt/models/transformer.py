@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from termnmt.models.kernels.cached_attention import CachedAttention
 from termnmt.models.layers import Layer, new_norm
-from termnmt.models.lookup import Lookup
 from termnmt.models.network import HIDDEN, Network
 from termnmt.models.positions import Positions, new_positions
-from termnmt.presets import TransformerShape
+from termnmt.models.presets import TransformerShape
+from termnmt.models.tokenizers.vocabulary import BOS, EOS, LEAD, PAD
 from termnmt.search.interface import Logits, Rows, inherited
-from termnmt.text.vocabulary import BOS, EOS, LEAD, PAD
 
 # The encoder's keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and
 # adds its terms in one order however much padding follows, so that a batch cannot change a result.
@@ -84,7 +84,7 @@ class Transformer(Network):
             self.output_bias = torch.zeros(target_size)
         self._lead = int(style.lead)
 
-    def forward(self, source: Tensor, previous: Tensor, looks: list[Tensor] | None = None) -> Tensor:
+    def forward(self, source: Tensor, previous: Tensor, cross_weights: list[Tensor] | None = None) -> Tensor:
         """A row may hold several sentences: each source ends with EOS, and each target begins with BOS."""
         previous = F.pad(previous, (self._lead, 0), value=LEAD)
         source_vectors, x = self.lookup(source, previous)
@@ -98,14 +98,14 @@ class Transformer(Network):
         x, bias = self._placed(x, places, causal, self.decoder_positions)
         source_bias = source_bias.to(x.dtype)
         for layer, memory in zip(self.decoder, memories):
-            x = layer(x, bias, (memory, source_bias), looks)
+            x = layer(x, bias, (memory, source_bias), cross_weights)
         return self.decoder_norm(x[:, self._lead :] if self._lead else x)
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor:
         """The mean over layers and heads."""
-        looks: list[Tensor] = []
-        self.forward(source, previous, looks)
-        return torch.cat(looks, 1).mean(1)[:, self._lead :]
+        cross_weights: list[Tensor] = []
+        self.forward(source, previous, cross_weights)
+        return torch.cat(cross_weights, 1).mean(1)[:, self._lead :]
 
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
         (sentences, length), device = source.shape, source.device
@@ -136,9 +136,9 @@ class Transformer(Network):
         state.add_entries(rows, len(x))
         places = torch.arange(step + 1, device=x.device)
         bias = positions.bias(x.new_zeros(1, 1, step + 1), places[-1:], places).transpose(0, 1)
-        own = Lookup(rows.pick(state.ancestry), bias, heads)
+        own = CachedAttention(rows.pick(state.ancestry), bias, heads)
         sentences = rows.pick(torch.arange(len(tokens), device=x.device)[:, None].expand_as(tokens))
-        source = Lookup(
+        source = CachedAttention(
             state.source_entries.index_select(0, sentences),
             state.source_bias.index_select(0, sentences),
             heads,

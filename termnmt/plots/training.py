@@ -9,7 +9,7 @@ import msgspec
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.plots.canvas import check_picture, drawing
 from termnmt.text.files import path_list
-from termnmt.transaction import read_files
+from termnmt.text.transaction import read_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -144,9 +144,9 @@ class _Search:
         penalty = repetition_penalty(beams.tokens, candidates) if settings.repetition else None
 
         if tracker:
-            progress, barred, may_end = tracker.try_tokens(beams.tokens[:, :, -1], candidates)
+            transitions, barred, may_end = tracker.try_tokens(beams.tokens[:, :, -1], candidates)
             if penalty is not None:
-                penalty *= progress.owed >= tracker.owed[:, :, None]
+                penalty *= transitions.owed >= tracker.owed[:, :, None]
             # A hypothesis that would rather end must now write what it owes, and nothing else.
             closing = ~may_end & (log_probs[:, :, 0] >= log_probs.amax(2))
             allowance = torch.where(closing, beams.allowance.minimum(tracker.owed - 1), beams.allowance)
@@ -156,8 +156,8 @@ class _Search:
         if penalty is not None:
             scores.sub_(penalty, alpha=settings.repetition)
         if tracker:
-            overdue = (progress.owed - (allowance.clamp(min=0) + 1e-3)[:, :, None]).clamp_(min=0)
-            ranks = (scores - beams.owed_cost * progress.owed).sub_(overdue, alpha=_OVERDUE)
+            overdue = (transitions.owed - (allowance.clamp(min=0) + 1e-3)[:, :, None]).clamp_(min=0)
+            ranks = (scores - beams.owed_cost * transitions.owed).sub_(overdue, alpha=_OVERDUE)
 
         # A hypothesis ends when its end is among the sentence's K best candidates.
         kth_best = ranks.flatten(1).topk(settings.beam).values[:, -1:]
@@ -168,7 +168,7 @@ class _Search:
         ranks[:, :, 0] = scores[:, :, 0] = _NEVER
         ranks = ranks.flatten(1)
         if tracker:
-            chosen = share_beam(ranks, progress.owed.flatten(1), tracker.most_owed, settings.beam)
+            chosen = share_beam(ranks, transitions.owed.flatten(1), tracker.most_owed, settings.beam)
         else:
             chosen = ranks.topk(settings.beam).indices
         parents = chosen // candidates.shape[2]
@@ -176,7 +176,7 @@ class _Search:
         beams.log_probs = _extended(beams.log_probs, parents, log_probs, chosen)
         self._state.reorder(parents)
         if tracker:
-            tracker.advance(progress, chosen)
+            tracker.advance(transitions, chosen)
             beams.allowance = allowance.gather(1, parents) - 1
         beams.scores = scores.flatten(1).gather(1, chosen)
         is_done = ranks.gather(1, chosen[:, :1]) <= beams.best_finished[:, -1:]

@@ -52,7 +52,7 @@ class TokenClasses:
         return [False, *(self._ends[a] and self._starts[b] for a, b in pairwise(tokens))]
 
 
-class Progress(NamedTuple):
+class Transitions(NamedTuple):
     """Where each candidate would leave its hypothesis."""
 
     state: Tensor  # [B, K, C]
@@ -114,10 +114,10 @@ class Tracker:
         paths = tuple(tuple(map(path, spellings)) for spellings in groups)
         return compile_automaton(paths, len(symbols))
 
-    def try_tokens(self, last: Tensor, candidates: Tensor) -> tuple[Progress, Tensor, Tensor]:
+    def try_tokens(self, last: Tensor, candidates: Tensor) -> tuple[Transitions, Tensor, Tensor]:
         """`candidates` [B, K, C] are `self.tokens` and then others, each following `last` [B, K].
 
-        Returns their progress, which of them are barred, and whether each hypothesis may end [B, K].
+        Returns their transitions, which of them are barred, and whether each hypothesis may end [B, K].
         """
         known = self.tokens.shape[1]
         symbol = torch.arange(candidates.shape[2], device=candidates.device)
@@ -139,13 +139,13 @@ class Tracker:
 
         barred = _entries(self._fatal, state) | ((counts - most).amax(0).maximum(committed[FORBIDDEN]) > 0)
         may_end = (counts[..., 0] - needed_to_end[..., 0]).amin(0) >= 0
-        return Progress(state, committed, torch.minimum(if_ended, if_grown)), barred, may_end
+        return Transitions(state, committed, torch.minimum(if_ended, if_grown)), barred, may_end
 
-    def advance(self, progress: Progress, chosen: Tensor) -> None:
+    def advance(self, transitions: Transitions, chosen: Tensor) -> None:
         """Move on to the candidates that `chosen` [B, K] names among each sentence's K * C."""
-        self._state = progress.state.flatten(1).gather(1, chosen)[:, :, None]
-        self.owed = progress.owed.flatten(1).gather(1, chosen)
-        committed = progress.committed.flatten(2)
+        self._state = transitions.state.flatten(1).gather(1, chosen)[:, :, None]
+        self.owed = transitions.owed.flatten(1).gather(1, chosen)
+        committed = transitions.committed.flatten(2)
         self._committed = committed.gather(2, chosen.expand(len(committed), -1, -1))[..., None]
 
     def keep(self, sentences: Tensor) -> None:

@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
+from termnmt.language.words import TOKEN, is_touching_char
 from termnmt.terms.entry import Entry
 from termnmt.terms.glossary import Glossary
-from termnmt.terms.verify import occurrences
-from termnmt.text.words import TOKEN, is_touching_char
+from termnmt.terms.locating import occurrences
 
 _SAMPLE = 500
 _SENTENCE_END = re.compile(r"[。!！?？]")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from termnmt.language.pairs import Langs
+from termnmt.language.wording import counted
 from termnmt.terms.audit import suspicions
 from termnmt.terms.entry import Entry
 from termnmt.terms.evidence import Evidence, gather_evidence
 from termnmt.terms.glossary import Glossary
-from termnmt.text.languages import Langs
 from termnmt.text.parallel import Pair
-from termnmt.wording import counted
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from termnmt.language.pairs import Langs
+from termnmt.language.wording import counted
 from termnmt.terms.entry import Entry
 from termnmt.terms.evidence import Evidence, gather_evidence
 from termnmt.terms.glossary import Glossary
-from termnmt.text.languages import Langs
 from termnmt.text.parallel import Pair
-from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 

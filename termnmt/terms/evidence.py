@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from termnmt.language.pairs import Langs
+from termnmt.language.words import tidy
 from termnmt.terms.glossary import Glossary
-from termnmt.terms.verify import locate
-from termnmt.text.languages import Langs
+from termnmt.terms.locating import locate
 from termnmt.text.parallel import Pair
-from termnmt.text.words import tidy
 
 
 @dataclass

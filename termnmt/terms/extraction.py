@@ -7,13 +7,13 @@ from math import sqrt
 import pandas as pd
 import regex
 
-from termnmt.terms.alignment import align
+from termnmt.language.alignment import align
+from termnmt.language.lemmas import lemma
+from termnmt.language.pairs import Langs
+from termnmt.language.words import TOKEN, tidy
 from termnmt.terms.evidence import gather_evidence
 from termnmt.terms.glossary import Glossary
-from termnmt.text.languages import Langs
-from termnmt.text.lemmas import lemma
 from termnmt.text.parallel import Pair
-from termnmt.text.words import TOKEN, tidy
 
 _PHRASE = regex.compile(r"[\w\p{M}]+(?:[ '’·-][\w\p{M}]+)*")
 _COHESION = 0.25  # a phrase is a term if it accounts for this share of one of its words

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
-from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.pairs import Langs, language_of_text
+from termnmt.language.wording import counted
+from termnmt.language.words import TOKEN
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import entries_from_mapping, read_glossary, write_glossary
 from termnmt.terms.matcher import Matcher, Matches
 from termnmt.terms.requirement import Requirement
-from termnmt.text.languages import Langs, language_of_text
-from termnmt.text.words import TOKEN
-from termnmt.wording import counted
+from termnmt.text import limits
 
 T = TypeVar("T")
 TermMapping = Mapping[str, Any]

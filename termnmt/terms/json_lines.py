@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.pairs import Langs, base_language
 from termnmt.terms.glossary import match_own_terms, numbered
 from termnmt.terms.matcher import Matches
-from termnmt.text.languages import Langs, base_language
+from termnmt.text import limits
 
 
 def read_record(line: str) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def match_json_lines(
         key = terms_key or "terms"
         tables = [field for field, value in record.items() if isinstance(value, dict)]
         if key not in record and tables:
-            raise TermnmtError(f"say with --terms-key which holds the terms: {', '.join(tables)}")
+            raise TermnmtError(f"say with `terms_key=` which holds the terms: {', '.join(tables)}")
         own = record.get(key) or {}
         if not isinstance(own, dict):
             raise TermnmtError('expected terms such as {"face mask": "口罩"}')

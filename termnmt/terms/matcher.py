@@ -14,15 +14,15 @@ from typing import NamedTuple
 
 import ahocorasick
 
-from termnmt import limits
 from termnmt.errors import TermnmtError
+from termnmt.language.lemmas import is_english_name, is_plural, lemma, plural_stem
+from termnmt.language.numbers import indivisible
+from termnmt.language.pairs import Langs, base_language, uses_spaces
+from termnmt.language.words import LAYOUT, TOKEN, WordSplitter, is_touching_char, is_word_char, tokens
 from termnmt.terms.entry import Entry
 from termnmt.terms.protected import unbreakable
 from termnmt.terms.requirement import Requirement
-from termnmt.text.languages import Langs, base_language, uses_spaces
-from termnmt.text.lemmas import is_english_name, is_plural, lemma, plural_stem
-from termnmt.text.numbers import indivisible
-from termnmt.text.words import LAYOUT, TOKEN, WordSplitter, is_touching_char, is_word_char, tokens
+from termnmt.text import limits
 
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("‘’‚ʼ′", "'") | dict.fromkeys("“”„«»", '"') | dict.fromkeys("‐‑‒–−", "-") | {"\xad": ""}

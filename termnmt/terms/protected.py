@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from termnmt.language.numbers import numbers_for
+from termnmt.language.pairs import Langs
 from termnmt.terms.requirement import Requirement
-from termnmt.text.languages import Langs
-from termnmt.text.numbers import numbers_for
 
 _URL_CHAR = r"[^\s<>\"“”‘’«»—…`()\[\]\u3000-\u9fff\uff00-\uffef]"
 _NAME = r"A-Za-z\d\xc0-\u024f"

@@ -1,1 +1,1 @@
-"""Files, languages, words and subwords. Imports no torch."""
+"""Reading and writing files: lines, tables and parallel text. Imports no torch."""

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.text.languages import Langs, base_language
+from termnmt.language.pairs import Langs, base_language
 
 _PAIRS = [f"train.{suffix}{packed}" for packed in ("", ".gz") for suffix in ("txt", "tsv", "csv")]
 _ONE_SIDE = re.compile(r"(train|dev|val|valid|test)[._]([a-z]{2})(?:\.txt)?(?:\.gz)?")
@@ -76,7 +76,7 @@ class ContestFolder:
     def dictionary(self, langs: Langs) -> Path | None:
         named = [path for path in self.dictionaries if path.stem == "-".join(map(base_language, langs))]
         if not named and len(self.dictionaries) > 1:
-            raise TermnmtError("holds several dictionaries; name one with --terms", self.path)
+            raise TermnmtError("holds several dictionaries; name one with `terms=`", self.path)
         return next(iter(named + self.dictionaries), None)
 
 

@@ -39,7 +39,7 @@ def detect_encoding(blocks: Iterable[bytes], name: StrPath) -> str:
         return "utf-8"  # so that decoding fails at the damage
     if shown := _NOT_ASCII.search(sample.decode(encoding, "replace")):
         logger.warning(
-            "%s: read as %s, giving %r; if that is garbled, name its --encoding", name, found, shown[0]
+            "%s: read as %s, giving %r; if that is garbled, name its `encoding=`", name, found, shown[0]
         )
     return encoding
 
@@ -71,7 +71,7 @@ def decode_blocks(blocks: Iterable[bytes], name: StrPath, encoding: str | None) 
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += _line_ends(error.object[: error.start].decode(error.encoding, "replace"))
-        problem = f"not {encoding.removesuffix('-sig')} text; mend this line, or name the file's --encoding"
+        problem = f"not {encoding.removesuffix('-sig')} text; mend this line, or name the file's `encoding=`"
         raise TermnmtError(problem, name, line) from None
 
 

@@ -14,10 +14,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.wording import counted
+from termnmt.text import limits
 from termnmt.text.encodings import decode_blocks, detect_encoding
-from termnmt.wording import counted
 
 _GZIP = b"\x1f\x8b"
 _CRLF = re.compile(r"(?<!\r)\r+\n")

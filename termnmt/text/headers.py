@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from babel import localedata
 
-from termnmt.text.language_tags import language_named
-from termnmt.text.languages import Langs, base_language
+from termnmt.language.codes import language_named
+from termnmt.language.pairs import Langs, base_language
 
 WITHIN_ROWS = 10  # a header is among the first rows that are not empty
 

@@ -8,15 +8,14 @@ from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
 
-from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.text import headers
+from termnmt.language.codes import choose_tags
+from termnmt.language.pairs import Langs, base_language, infer_language, language_of_text
+from termnmt.language.wording import counted
+from termnmt.text import headers, limits
 from termnmt.text.contest import ContestFolder
 from termnmt.text.files import read_lines, read_parallel
-from termnmt.text.language_tags import choose_tags
-from termnmt.text.languages import Langs, base_language, infer_language, language_of_text
 from termnmt.text.tables import MAX_TITLES, Row, cells_of, csv_rows, guess_delimiter, is_csv
-from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | No
         source, target = (infer_language(lines, [path]) for lines, path in zip(sides, paths))
         if not (source and target):
             raise TermnmtError(
-                "the languages cannot be told from the text; give them, as in --langs en-de", name
+                "the languages cannot be told from the text; give them, as in `langs='en-de'`", name
             )
         return ParallelText(pairs, Langs(source, target), folder)
 
@@ -138,7 +137,7 @@ def _by_header(header: Row, path: StrPath, langs: Langs | None) -> tuple[tuple[i
     tags = headers.source_first(columns)
     if len(tags) > 1:
         if not (chosen := choose_tags(tags, langs)):
-            problem = f"has no columns for {langs}" if langs else "needs --langs"
+            problem = f"has no columns for {langs}" if langs else "needs `langs=`"
             raise TermnmtError(f"{problem}; it holds {', '.join(tags)}", path, header[0])
         source, target = (headers.in_language(columns, tag)[0] for tag in chosen)
         return (source, target), Langs(*chosen)
@@ -170,5 +169,5 @@ def _training_files(folder: ContestFolder, langs: Langs | None) -> tuple[Path, P
         raise TermnmtError("holds no train.txt", folder.path)
     if not (files := langs and folder.parallel("train", langs)):
         present = ", ".join(language for part, language in folder.sides if part == "train")
-        raise TermnmtError(f"has training text in {present}; choose the direction with --langs", folder.path)
+        raise TermnmtError(f"has training text in {present}; choose the direction with `langs=`", folder.path)
     return files

@@ -9,16 +9,16 @@ import safetensors.torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.store import MODEL_FILES, Weights, encode_tensors
-from termnmt.training.inputs import Inputs
-from termnmt.transaction import holds_file, read_files, write_files
+from termnmt.models.folder import MODEL_FILES, Weights, encode_tensors
+from termnmt.text.transaction import holds_file, read_files, write_files
+from termnmt.training.data.inputs import Inputs
 
 _SUBFOLDER = "resume"
 _STATE, _TENSORS = f"{_SUBFOLDER}/state.json", f"{_SUBFOLDER}/state.safetensors"
 _VERSION = 1
 
 
-class Standing(msgspec.Struct):
+class Counters(msgspec.Struct):
     """How far a run has come."""
 
     step: int = 0
@@ -50,7 +50,7 @@ class RunState(msgspec.Struct, kw_only=True):
     inputs: Inputs
     digests: dict[str, str]  # of what the inputs held
     most_pairs: int  # that the first budget had time to prepare
-    standing: Standing = msgspec.field(default_factory=Standing)
+    counters: Counters = msgspec.field(default_factory=Counters, name="standing")  # its key on disk
 
 
 class _Versioned(msgspec.Struct):
@@ -97,6 +97,6 @@ def restore(groups: Mapping[str, Weights], saved: Weights, folder: StrPath) -> N
 
 def _damaged(folder: StrPath) -> TermnmtError:
     return TermnmtError(
-        "the saved run is damaged; --from trains on from its model, and --overwrite starts anew",
+        "the saved run is damaged; `start_from=` trains on from its model, and `overwrite=True` starts anew",
         Path(folder, _SUBFOLDER),
     )

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from termnmt.config import TrainConfig
 from termnmt.errors import TermnmtError
-from termnmt.store import Lexicon, SavedModel
-from termnmt.text.languages import Langs, base_language, infer_language
+from termnmt.language.pairs import Langs, base_language, infer_language
+from termnmt.models.folder import Lexicon, SavedModel
 from termnmt.text.parallel import Pair
-from termnmt.training.inputs import Inputs
+from termnmt.training.data.inputs import Inputs
 from termnmt.training.validation import longest_source, piece_counts
 
 # The defaults of fine-tuning. `epochs` applies if neither epochs nor steps are given.
@@ -24,8 +26,8 @@ _PRETRAINED = {
 }
 
 _FIXED = {
-    "preset": "--preset",
-    "tokenizer": "--tokenizer",
+    "preset": "`preset=`",
+    "tokenizer": "`tokenizer=`",
     "model": "a [model] table",
     "vocabulary_size": "vocabulary_size",
     "min_frequency": "min_frequency",
@@ -34,7 +36,9 @@ _FIXED = {
 
 def check_settings(given: Mapping[str, Any]) -> None:
     if refused := [option for name, option in _FIXED.items() if name in given]:
-        raise TermnmtError(f"--from keeps the model's shape and vocabulary; leave out {', '.join(refused)}")
+        raise TermnmtError(
+            f"`start_from=` keeps the model's shape and vocabulary; leave out {', '.join(refused)}"
+        )
 
 
 def check_languages(pairs: Sequence[Pair], inputs: Inputs, langs: Langs) -> None:
@@ -45,7 +49,7 @@ def check_languages(pairs: Sequence[Pair], inputs: Inputs, langs: Langs) -> None
         if found and not inputs.langs and base_language(found) != base_language(expected):
             raise TermnmtError(
                 f"the model translates {langs}, but the data has {found} in place of {expected}; "
-                f"if that is wrong, pass --langs {langs}",
+                f"if that is wrong, pass `langs='{langs}'`",
                 inputs.start_from,
             )
 
@@ -67,9 +71,9 @@ def adapted(start: SavedModel, pairs: Sequence[Pair], config: TrainConfig, demon
     info = start.info
     taught = [strategy for strategy in (*info.strategies, *config.teach) if strategy != "constrained"]
     longest = longest_source(piece_counts(pairs[:: len(pairs) // 20_000 + 1], start.vocabulary))
-    info = info.updated(
+    info = msgspec.structs.replace(
+        info.with_decoding(segment_pieces=max(longest, info.decoding.segment_pieces)),
         strategies=(*dict.fromkeys(taught), "constrained"),
-        decoding=info.decoding.updated(segment_pieces=max(longest, info.decoding.segment_pieces)),
         demonstration=info.demonstration or demonstration,
     )
     return replace(start, info=info, log=[])

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from termnmt.config import TrainConfig
+from termnmt.models.folder import Weights
 from termnmt.models.network import Network
-from termnmt.models.workers import run_all
-from termnmt.store import Weights
+from termnmt.models.threads import run_all
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
 _HALVED_FROM = 256

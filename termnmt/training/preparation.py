@@ -13,19 +13,18 @@ import torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.opening import open_model
+from termnmt.language.wording import counted
+from termnmt.models.loading import open_model
 from termnmt.terms.glossary import Glossary
 from termnmt.text.parallel import Pair, ParallelText
 from termnmt.training import fine_tuning, resuming, sizing
-from termnmt.training.building import new_model
 from termnmt.training.checkpoint import Checkpoint, RunState
-from termnmt.training.corpus import clean, hold_out
-from termnmt.training.head_start import give_head_start
-from termnmt.training.inputs import Inputs, Texts
-from termnmt.training.links import number_links, term_links, usual_renderings
-from termnmt.training.marking import Link
-from termnmt.training.team import Team
-from termnmt.wording import counted
+from termnmt.training.data.cleaning import clean, hold_out
+from termnmt.training.data.inputs import Inputs, Texts
+from termnmt.training.data.links import number_links, term_links, usual_renderings
+from termnmt.training.data.marking import Link
+from termnmt.training.distributed import World
+from termnmt.training.initialisation import initialise_embeddings, new_model
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ _HELD_OUT = 400  # pairs for validation, and as many for calibration
 _PAIRS_PER_SECOND = 2500  # of the budget; preparing more would eat it up
 
 
-class Lessons(NamedTuple):
+class TrainingData(NamedTuple):
     sources: tuple[str, ...]
     targets: tuple[str, ...]
     links: np.ndarray
@@ -43,8 +42,8 @@ class Lessons(NamedTuple):
 
 
 def new_run(
-    inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], team: Team
-) -> tuple[Checkpoint, Lessons]:
+    inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], world: World
+) -> tuple[Checkpoint, TrainingData]:
     """`given` are the settings that the user chose."""
     start = None
     if inputs.start_from:
@@ -64,10 +63,10 @@ def new_run(
         given = {**given, "minutes": sizing.default_minutes(len(corpus.pairs))}
     config = fine_tuning.gentle_config(start, given) if start else TrainConfig().updated(**given)
     if config.minutes:
-        logger.info(f"Time budget: {config.minutes:g} min; --minutes changes it.")
+        logger.info(f"Time budget: {config.minutes:g} min; `minutes=` changes it.")
 
     pairs = _cleaned(corpus, config)
-    config = sizing.complete(config, pairs, team.device, team.size)
+    config = sizing.complete(config, pairs, world.device, world.size)
     state = RunState(
         config=config,
         inputs=msgspec.structs.replace(inputs.absolute(), langs=str(corpus.langs)),
@@ -80,19 +79,19 @@ def new_run(
             if start
             else pool.submit(new_model, pairs, corpus.langs, config, texts.glossary, demonstration)
         )
-        lessons = _lessons(pairs, texts, state)
+        prepared = _prepared(pairs, texts, state)
     model = building.result()
     if not start:
-        give_head_start(model, lessons.sources, lessons.targets, lessons.links)
-    renderings = usual_renderings(lessons.sources, lessons.targets, lessons.links)
+        initialise_embeddings(model, prepared.sources, prepared.targets, prepared.links)
+    renderings = usual_renderings(prepared.sources, prepared.targets, prepared.links)
     model.lexicon = fine_tuning.merged_lexicon(model.lexicon, renderings)
-    return Checkpoint(state, model.files()), lessons
+    return Checkpoint(state, model.files()), prepared
 
 
 def resumed_run(
     folder: StrPath, inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], started: float
-) -> tuple[Checkpoint, Lessons | None]:
-    """There are no lessons if the run is finished."""
+) -> tuple[Checkpoint, TrainingData | None]:
+    """There are no prepared if the run is finished."""
     checkpoint = Checkpoint.load(folder)
     state = checkpoint.state
     resuming.check_settings(state, given, inputs, folder)
@@ -102,15 +101,15 @@ def resumed_run(
     state.inputs = inputs.absolute()
     pairs = _cleaned(texts.corpus, state.config)
     resuming.apply_changes(state, given, pairs, started)
-    standing = state.standing
+    counters = state.counters
     place = (
-        f"step {standing.step:,}, epoch {standing.epoch:.1f}, after {standing.command_seconds / 60:.1f} min"
+        f"step {counters.step:,}, epoch {counters.epoch:.1f}, after {counters.command_seconds / 60:.1f} min"
     )
-    if standing.finished:
-        logger.info(f"The run finished at {place}; a larger --minutes, --epochs or --steps extends it.")
+    if counters.finished:
+        logger.info(f"The run finished at {place}; a larger `minutes=`, `epochs=` or `steps=` extends it.")
         return checkpoint, None
     logger.info(f"Resuming at {place}.")
-    return checkpoint, _lessons(pairs, texts, state)
+    return checkpoint, _prepared(pairs, texts, state)
 
 
 def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
@@ -122,13 +121,13 @@ def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
     return pairs
 
 
-def _lessons(pairs: list[Pair], texts: Texts, state: RunState) -> Lessons:
+def _prepared(pairs: list[Pair], texts: Texts, state: RunState) -> TrainingData:
     pairs, dev, calibration = _split(pairs, texts.dev, state)
     sources, targets = zip(*pairs)
     langs = texts.corpus.langs
     links = term_links(sources, targets, langs, texts.glossary)
     logger.info(f"Aligned {counted(len(links), 'word or phrase', 'words and phrases')} to practise terms on.")
-    return Lessons(sources, targets, links, number_links(sources, targets, langs), dev, calibration)
+    return TrainingData(sources, targets, links, number_links(sources, targets, langs), dev, calibration)
 
 
 def _split(pairs: list[Pair], dev: list[Pair], state: RunState) -> tuple[list[Pair], list[Pair], list[Pair]]:

@@ -7,26 +7,29 @@ from typing import Any
 import msgspec
 
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.presets import PRESETS
+from termnmt.models.presets import PRESETS
 from termnmt.text.parallel import Pair
 from termnmt.training import sizing
 from termnmt.training.budget import Budget
 from termnmt.training.checkpoint import RunState
-from termnmt.training.inputs import Inputs
+from termnmt.training.data.inputs import Inputs
 
 logger = logging.getLogger(__name__)
 
 _LIMITS = ("minutes", "epochs", "steps")
 _REMEDIES = ("batch_tokens", "matrix_rate", "embedding_rate", "precision")  # for NaN and lack of memory
-_ADVICE = "or start anew with --overwrite in place of --resume"
+_ADVICE = "or start anew with `overwrite=True` in place of `resume=True`"
 
 
 def check_settings(state: RunState, given: Mapping[str, Any], inputs: Inputs, folder: StrPath) -> None:
-    saved = state.config.as_dict() | {"--from": state.inputs.start_from, "--langs": state.inputs.langs}
+    saved = state.config.as_dict() | {
+        "`start_from=`": state.inputs.start_from,
+        "`langs=`": state.inputs.langs,
+    }
     saved["preset"] = next(
         (name for name, preset in PRESETS.items() if preset.shape == state.config.model), None
     )
-    for name, value in {**given, "--from": inputs.start_from, "--langs": inputs.langs}.items():
+    for name, value in {**given, "`start_from=`": inputs.start_from, "`langs=`": inputs.langs}.items():
         if name not in (*_LIMITS, "patience", *_REMEDIES) and value not in (None, saved[name]):
             had = f"no {name}" if saved[name] is None else f"{name} {saved[name]}"
             raise TermnmtError(f"the saved run has {had}, not {value}; leave that out, {_ADVICE}", folder)
@@ -36,14 +39,15 @@ def check_data(state: RunState, digests: Mapping[str, str], folder: StrPath) -> 
     for name, digest in digests.items():
         if digest != state.digests.get(name):
             raise TermnmtError(
-                f"the {name} differs from the saved run's; give the same, fine-tune with --from, {_ADVICE}",
+                f"the {name} differs from the saved run's; give the same, "
+                f"fine-tune with `start_from=`, {_ADVICE}",
                 folder,
             )
 
 
 def apply_changes(state: RunState, given: Mapping[str, Any], pairs: Sequence[Pair], started: float) -> None:
     """Take over the settings that may change. New limits replace all the old ones."""
-    config, standing = state.config, state.standing
+    config, counters = state.config, state.counters
     changed = {
         name: given[name]
         for name in (*_LIMITS, "patience", *_REMEDIES)
@@ -54,13 +58,13 @@ def apply_changes(state: RunState, given: Mapping[str, Any], pairs: Sequence[Pai
     if has_new_limits := not changed.keys().isdisjoint(_LIMITS):
         changed |= {name: given.get(name) for name in _LIMITS}
         if not (changed["epochs"] or changed["steps"]):
-            changed["epochs"] = standing.epoch + sizing.most_epochs(pairs)
+            changed["epochs"] = counters.epoch + sizing.most_epochs(pairs)
     state.config = msgspec.structs.replace(config, **changed)
     if not (has_new_limits or "patience" in changed):
         return
     # The run joins the schedule of the new budget where it stands, and warms up to that rate.
-    budget = Budget(state.config, standing, started)
-    standing.share = budget.share()
-    standing.round = budget.round()
-    if standing.share < 1:
-        standing.finished, standing.stale, standing.warmup_from = False, 0, standing.step
+    budget = Budget(state.config, counters, started)
+    counters.share = budget.share()
+    counters.round = budget.round()
+    if counters.share < 1:
+        counters.finished, counters.stale, counters.warmup_from = False, 0, counters.step

@@ -3,32 +3,32 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.store import SavedModel
+from termnmt.language.pairs import Langs
+from termnmt.models.folder import SavedModel
+from termnmt.models.tokenizers.base import BYTE_PIECES
 from termnmt.terms.glossary import Glossary
-from termnmt.text.files import path_list
-from termnmt.text.languages import Langs
+from termnmt.text.files import path_list, read_text
 from termnmt.text.parallel import Data
-from termnmt.text.pieces import BYTE_PIECES
 from termnmt.training.checkpoint import Checkpoint, holds_run
-from termnmt.training.folder import claimed
-from termnmt.training.inputs import Inputs, as_paths
-from termnmt.training.memory import is_out_of_memory
-from termnmt.training.preparation import Lessons, new_run, resumed_run
-from termnmt.training.settings import given_settings
+from termnmt.training.data.inputs import Inputs, as_paths
+from termnmt.training.distributed import World, joined_world
+from termnmt.training.locking import claimed
+from termnmt.training.preparation import TrainingData, new_run, resumed_run
 from termnmt.training.sizing import choose_dtype
 from termnmt.training.stopping import Stop
-from termnmt.training.team import Team, joined_team
-from termnmt.training.trainer import Progress, Trainer
+from termnmt.training.trainer import Progress, Trainer, is_out_of_memory
 
 logger = logging.getLogger(__name__)
 
@@ -82,53 +82,76 @@ def train(
         os.fspath(start_from) if start_from else None,
     )
 
-    with joined_team(device) as team, ExitStack() as stack:
+    with joined_world(device) as world, ExitStack() as stack:
 
-        def prepare() -> tuple[Checkpoint, Lessons | None]:
+        def prepare() -> tuple[Checkpoint, TrainingData | None]:
             stack.enter_context(claimed(model, overwrite=overwrite, resume=resume))
             if resume and holds_run(model):
                 return resumed_run(model, inputs, glossary, given, started)
             if resume:
                 logger.warning("%s holds no saved run, so a new one starts.", model)
-            return new_run(inputs, glossary, given, team)
+            return new_run(inputs, glossary, given, world)
 
         try:
-            checkpoint, lessons = team.from_leader(prepare)
-            saved, state = SavedModel.from_files(checkpoint.model_files, model, team.device), checkpoint.state
-            if lessons:
-                if team.leads:
-                    logger.info(_description(saved, state.config, team))
-                trainer = Trainer(saved, checkpoint, lessons, model, team, started)
+            checkpoint, prepared = world.from_rank_zero(prepare)
+            saved, state = (
+                SavedModel.from_files(checkpoint.model_files, model, world.device),
+                checkpoint.state,
+            )
+            if prepared:
+                if world.is_rank_zero:
+                    logger.info(_description(saved, state.config, world))
+                trainer = Trainer(saved, checkpoint, prepared, model, world, started)
                 del checkpoint  # several times the size of the model
                 trainer.run(stop or Stop(), on_progress)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
             raise TermnmtError(
-                "out of memory; lower batch_tokens in a --config file and --resume from the last save, "
-                "or start anew with a smaller --preset or fewer pairs"
+                "out of memory; lower batch_tokens in a `config=` file and `resume=True` from the last save, "
+                "or start anew with a smaller `preset=` or fewer pairs"
             ) from None
-        standing = team.from_leader(lambda: state.standing)
+        counters = world.from_rank_zero(lambda: state.counters)
     return TrainResult(
         Path(model),
         saved.info.langs,
         saved.info.demonstration,
-        standing.kept_bleu,
-        standing.step,
-        standing.epoch,
-        standing.tokens_per_second,
-        already_finished=lessons is None,
+        counters.kept_bleu,
+        counters.step,
+        counters.epoch,
+        counters.tokens_per_second,
+        already_finished=prepared is None,
     )
 
 
-def _description(saved: SavedModel, config: TrainConfig, team: Team) -> str:
+def _description(saved: SavedModel, config: TrainConfig, world: World) -> str:
     weights = sum(parameter.numel() for parameter in saved.network.parameters())
     source, target = (
         len(side.pieces) - len(BYTE_PIECES) for side in (saved.vocabulary.source, saved.vocabulary.target)
     )
-    place = f"{team.size} processes on {team.device.type}" if team.size > 1 else f"on {team.device}"
+    place = f"{world.size} processes on {world.device.type}" if world.size > 1 else f"on {world.device}"
     return (
         f"{saved.info.model}; {weights / 1e6:.1f}M weights, {source:,}+{target:,} {config.tokenizer}, "
         f"batches of {config.batch_tokens:,} tokens, dropout {config.dropout:g}, "
-        f"{place} in {'bf16' if choose_dtype(config, team.device) == torch.bfloat16 else 'fp32'}."
+        f"{place} in {'bf16' if choose_dtype(config, world.device) == torch.bfloat16 else 'fp32'}."
     )
+
+
+def given_settings(config: TrainConfig | StrPath | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked: each of `settings`, and all that a TOML file names or that a `TrainConfig` changes."""
+    if isinstance(config, TrainConfig):
+        defaults = TrainConfig().as_dict()
+        given = {name: value for name, value in config.as_dict().items() if value != defaults[name]}
+    else:
+        given = _read(config) if config else {}
+    given |= {name: value for name, value in settings.items() if value is not None}
+    return {name: value for name, value in TrainConfig().updated(**given).as_dict().items() if name in given}
+
+
+def _read(path: StrPath) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path))
+        msgspec.convert(table, TrainConfig)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise TermnmtError(str(error), path) from None
+    return table

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from torch.optim.swa_utils import AveragedModel
 
 from termnmt.errors import StrPath
-from termnmt.store import SavedModel, Weights
+from termnmt.models.folder import SavedModel, Weights
 from termnmt.text.parallel import Pair
 from termnmt.training.checkpoint import RunState, restore
 from termnmt.training.validation import calibrated, score
@@ -26,9 +26,9 @@ class Selector:
     """
 
     def __init__(self, model: SavedModel, state: RunState, dev: Sequence[Pair]) -> None:
-        self._model, self._config, self._standing, self._dev = model, state.config, state.standing, dev
+        self._model, self._config, self._counters, self._dev = model, state.config, state.counters, dev
         self._average = AveragedModel(model.network)
-        self._kept = self._copy() if state.standing.validated_step else {}
+        self._kept = self._copy() if state.counters.validated_step else {}
         self.published = self._kept  # for the folder; while there are none, the latest weights go there
 
     def state(self) -> dict[str, Weights]:
@@ -47,36 +47,36 @@ class Selector:
             restore({"average": self._average.state_dict()}, saved, folder)
 
     def note_step(self) -> None:
-        if self._is_averaging() and self._standing.step % _AVERAGE_EVERY == 0:
+        if self._is_averaging() and self._counters.step % _AVERAGE_EVERY == 0:
             self._average.update_parameters(self._model.network)
 
     def validate(self, *, scheduled: bool) -> bool:
         """Whether the latest weights are good enough to be published."""
-        standing, started = self._standing, time.monotonic()
+        counters, started = self._counters, time.monotonic()
         bleu = self._bleu()
-        standing.validation_seconds = time.monotonic() - started
-        if is_good := bleu >= (1 if self._config.patience else _CLEARLY_WORSE) * standing.best_bleu:
+        counters.validation_seconds = time.monotonic() - started
+        if is_good := bleu >= (1 if self._config.patience else _CLEARLY_WORSE) * counters.best_bleu:
             self.published = self._copy()
         if scheduled:
             if is_good:
-                self._kept, standing.kept_bleu = self.published, bleu
-            standing.stale = 0 if bleu > standing.best_bleu or not bleu else standing.stale + 1
-            standing.best_bleu, standing.validated_step = max(bleu, standing.best_bleu), standing.step
+                self._kept, counters.kept_bleu = self.published, bleu
+            counters.stale = 0 if bleu > counters.best_bleu or not bleu else counters.stale + 1
+            counters.best_bleu, counters.validated_step = max(bleu, counters.best_bleu), counters.step
         if self._model.log:
             self._model.log[-1].dev_bleu = round(bleu, 2)
         logger.info(
-            f"step {standing.step:,}, epoch {standing.epoch:.1f}: loss {standing.loss:.2f}, "
-            f"{standing.tokens_per_second:,.0f} tokens/s, greedy dev BLEU {bleu:.1f}{', saved' * is_good}"
+            f"step {counters.step:,}, epoch {counters.epoch:.1f}: loss {counters.loss:.2f}, "
+            f"{counters.tokens_per_second:,.0f} tokens/s, greedy dev BLEU {bleu:.1f}{', saved' * is_good}"
         )
         return is_good
 
     def conclude(self, calibration: Sequence[Pair], deadline: float) -> None:
         """Publish the kept or the averaged weights, and calibrate for them. The network keeps the latest."""
-        network, standing, latest = self._model.network, self._standing, self._copy()
-        if standing.share == 1 and self._average.n_averaged > 1:
+        network, counters, latest = self._model.network, self._counters, self._copy()
+        if counters.share == 1 and self._average.n_averaged > 1:
             network.load_state_dict(self._average.module.state_dict())
-            if (bleu := self._bleu()) > standing.kept_bleu:
-                self._kept, standing.kept_bleu = self._copy(), bleu
+            if (bleu := self._bleu()) > counters.kept_bleu:
+                self._kept, counters.kept_bleu = self._copy(), bleu
                 logger.info(f"averaged weights: greedy dev BLEU {bleu:.1f}, saved")
         self.published = self._kept
         network.load_state_dict(self._kept)
@@ -85,7 +85,7 @@ class Selector:
         self._average.n_averaged.zero_()
 
     def _is_averaging(self) -> bool:
-        return self._standing.share > 1 - self._config.average_share
+        return self._counters.share > 1 - self._config.average_share
 
     def _bleu(self) -> float:
         return score(self._model, self._dev, beam=1).score

@@ -10,7 +10,7 @@ import torch
 from termnmt.config import TrainConfig
 from termnmt.models.devices import has_fast_bf16
 from termnmt.models.factory import build_network
-from termnmt.presets import PRESETS, RecurrentShape, Shape, TransformerShape
+from termnmt.models.presets import PRESETS, RecurrentShape, Shape, TransformerShape
 from termnmt.text.parallel import Pair
 
 FEWEST_TO_GENERALISE = 200  # fewer pairs can only be learnt by heart, and none is held out

@@ -9,13 +9,14 @@ from torch.nn.parallel import DistributedDataParallel
 from termnmt.config import TrainConfig
 from termnmt.models.dropout import thread_random
 from termnmt.models.network import Network
-from termnmt.models.workers import run_all
-from termnmt.training.batches import Group
+from termnmt.models.threads import run_all
+from termnmt.models.tokenizers.vocabulary import EOS
+from termnmt.search.interface import Rows
+from termnmt.training.data.batches import Group
+from termnmt.training.distributed import World
 from termnmt.training.loss import output_loss
 from termnmt.training.optimiser import Optimiser
-from termnmt.training.sampling import with_own_guesses
 from termnmt.training.sizing import choose_dtype
-from termnmt.training.team import Team
 
 
 class _Loss(nn.Module):
@@ -35,13 +36,13 @@ class _Loss(nn.Module):
 
 
 class Stepper:
-    def __init__(self, network: Network, config: TrainConfig, team: Team) -> None:
-        self._network, self._config, self._team = network, config, team
+    def __init__(self, network: Network, config: TrainConfig, world: World) -> None:
+        self._network, self._config, self._world = network, config, world
         self._parameters = list(network.parameters())
-        dtype = choose_dtype(config, team.device)
+        dtype = choose_dtype(config, world.device)
         self.optimiser = Optimiser(network, config, dtype)
         self._loss: nn.Module = _Loss(network, config.label_smoothing, dtype)
-        if team.size > 1:
+        if world.size > 1:
             self._loss = DistributedDataParallel(self._loss)
 
     def step(self, groups: Sequence[Group], step: int, progress: float, rate: float) -> tuple[Tensor, int]:
@@ -49,34 +50,53 @@ class Stepper:
 
         `progress` runs from 0 to 1 over the whole run, and `rate` scales the learning rates.
         """
-        config, network, team = self._config, self._network, self._team
+        config, network, world = self._config, self._network, self._world
         tokens = [group.tokens for group in groups]
         first, final = config.teacher_forcing, config.final_teacher_forcing
         forcing = first if final is None else first + (final - first) * progress
 
         def gradients(place: int) -> tuple[Tensor, Sequence[Tensor]]:
             thread_random.rng.seed(f"{config.seed} {step} {place}")
-            if team.device.type != "cpu":  # there, dropout draws from the device's generator
+            if world.device.type != "cpu":  # there, dropout draws from the device's generator
                 torch.manual_seed(thread_random.rng.getrandbits(63))
-            source, previous, real, labels = groups[place].collated().to(team.device)
+            source, previous, real, labels = groups[place].collated().to(world.device)
             if forcing < 1:
                 previous = with_own_guesses(network, source, previous, forcing)
             loss = self._loss(source, previous, real, labels)
             return loss.detach(), self._gradients(loss / sum(tokens))
 
-        if team.size > 1:
-            results, own_tokens = [gradients(team.rank)], tokens[team.rank]
+        if world.size > 1:
+            results, own_tokens = [gradients(world.rank)], tokens[world.rank]
         else:
-            results, own_tokens = run_all(gradients, range(len(groups)), team.device), sum(tokens)
+            results, own_tokens = run_all(gradients, range(len(groups)), world.device), sum(tokens)
         losses, found = zip(*results)
         self.optimiser.step(dict(zip(self._parameters, zip(*found))), rate)
         return torch.stack(losses).sum(), own_tokens
 
     def _gradients(self, loss: Tensor) -> Sequence[Tensor]:
-        if self._team.size == 1:  # threads share the parameters, so none may write to their `grad`
+        if self._world.size == 1:  # threads share the parameters, so none may write to their `grad`
             return torch.autograd.grad(loss, self._parameters)
-        (loss * self._team.size).backward()  # DistributedDataParallel takes the mean, and we want the sum
+        (loss * self._world.size).backward()  # DistributedDataParallel takes the mean, and we want the sum
         found = [parameter.grad for parameter in self._parameters if parameter.grad is not None]
         assert len(found) == len(self._parameters)
         self._network.zero_grad()
         return found
+
+
+@torch.no_grad()
+def with_own_guesses(network: Network, source: Tensor, previous: Tensor, ratio: float) -> Tensor:
+    """Scheduled sampling: each token of `previous` [B, T] stays with probability `ratio`, or is a guess.
+
+    No gradient flows through a guess, so drawing them first and then training on the result
+    equals the classic loop, and works for every network.
+    """
+    inputs = previous.clone()
+    generator = torch.Generator().manual_seed(thread_random.rng.getrandbits(32))
+    guessed = torch.rand(previous.shape, generator=generator) >= ratio
+    guessed = guessed.to(previous.device, non_blocking=previous.is_cuda)
+    state = network.start(source, 1, previous.shape[1])
+    for step in range(1, previous.shape[1]):
+        guesses = network.step(inputs[:, step - 1 : step], state, Rows((len(inputs), 1))).values[:, EOS:]
+        guesses = guesses.argmax(1) + EOS  # never padding, or the start of another sentence
+        inputs[:, step] = torch.where(guessed[:, step], guesses, inputs[:, step])
+    return inputs

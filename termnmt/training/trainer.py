@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,26 +12,27 @@ from typing import NamedTuple
 import torch
 
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.presets import TransformerShape
-from termnmt.store import LogRecord, SavedModel, Weights
-from termnmt.training.batches import batches
+from termnmt.language.wording import counted
+from termnmt.models.folder import LogRecord, SavedModel, Weights
+from termnmt.models.presets import TransformerShape
 from termnmt.training.budget import Budget
 from termnmt.training.checkpoint import Checkpoint, flattened, restore
-from termnmt.training.marking import Marker
-from termnmt.training.memory import is_out_of_memory
+from termnmt.training.data.batches import batches
+from termnmt.training.data.marking import Marker
+from termnmt.training.distributed import World
 from termnmt.training.optimiser import rate_factor
-from termnmt.training.preparation import Lessons
+from termnmt.training.preparation import TrainingData
 from termnmt.training.selection import Selector
 from termnmt.training.step import Stepper
 from termnmt.training.stopping import Stop
-from termnmt.training.team import Team
-from termnmt.wording import counted
 
 logger = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 1.0
 _SAVE_SECONDS = 45.0  # between saves that take up to a second, and longer in proportion: about 2% at most
 _LONGEST_UNVALIDATED = 300  # seconds
+
+_ALLOCATOR = re.compile(r"can't allocate memory|not enough memory|out of memory|bad_alloc|bad allocation")
 
 
 class Progress(NamedTuple):
@@ -49,32 +51,32 @@ class Trainer:
         self,
         model: SavedModel,
         checkpoint: Checkpoint,
-        lessons: Lessons,
+        prepared: TrainingData,
         folder: StrPath,
-        team: Team,
+        world: World,
         started: float,
     ) -> None:
-        self._model, self._lessons, self._folder, self._team = model, lessons, folder, team
+        self._model, self._prepared, self._folder, self._world = model, prepared, folder, world
         self._state = state = checkpoint.state
-        self._config, self._standing = config, standing = state.config, state.standing
+        self._config, self._counters = config, counters = state.config, state.counters
         assert config.batch_tokens and config.dropout is not None
         model.network.train().dropout.rate = config.dropout
-        self._stepper = Stepper(model.network, config, team)
-        self._selector = Selector(model, state, lessons.dev)
-        if standing.step:
+        self._stepper = Stepper(model.network, config, world)
+        self._selector = Selector(model, state, prepared.dev)
+        if counters.step:
             self._selector.restore(checkpoint.tensors, folder)
             restore(self._learnt(), checkpoint.tensors, folder)
         marker = Marker(
-            lessons.sources, lessons.targets, lessons.links, lessons.numbers, model.vocabulary, config
+            prepared.sources, prepared.targets, prepared.links, prepared.numbers, model.vocabulary, config
         )
-        batch_tokens = config.batch_tokens // team.batches_per_step
+        batch_tokens = config.batch_tokens // world.batches_per_step
         # A recurrent state would leak from one example into the next, and the others mark no example's edges.
         packing = isinstance(config.model, TransformerShape) and not (
             model.info.pretrained or config.reads_own_guesses
         )
-        self._batches = batches(marker, batch_tokens, config.seed, standing.epoch, packing=packing)
-        self._budget = Budget(config, standing, started)
-        self._loss, self._loss_tokens = torch.zeros((), device=team.device), 0  # since the last report
+        self._batches = batches(marker, batch_tokens, config.seed, counters.epoch, packing=packing)
+        self._budget = Budget(config, counters, started)
+        self._loss, self._loss_tokens = torch.zeros((), device=world.device), 0  # since the last report
         self._reported = self._validated = time.monotonic()
         self._next_save = self._reported + _SAVE_SECONDS
 
@@ -83,60 +85,60 @@ class Trainer:
             stop.heeded = True
             if not self._train(stop, on_progress):
                 stop.requested = True  # perhaps in another process
-                self._team.from_leader(self._save_interrupted)
+                self._world.from_rank_zero(self._save_interrupted)
                 raise KeyboardInterrupt
         except KeyboardInterrupt:
-            if self._team.leads and not stop.requested:  # Python's own, which can come at any point
+            if self._world.is_rank_zero and not stop.requested:  # Python's own, which can come at any point
                 self._save_interrupted()
             raise
         except (MemoryError, RuntimeError) as error:
-            if self._team.leads and self._standing.step and is_out_of_memory(error):
+            if self._world.is_rank_zero and self._counters.step and is_out_of_memory(error):
                 error.__traceback__ = None  # frees the tensors of the step that failed
                 with suppress(MemoryError, RuntimeError):  # the last save then stands
                     self._save()
             raise
         finally:
             stop.heeded = False
-        if self._team.leads:
-            self._selector.conclude(self._lessons.calibration, self._budget.deadline)
-            self._standing.finished = True
+        if self._world.is_rank_zero:
+            self._selector.conclude(self._prepared.calibration, self._budget.deadline)
+            self._counters.finished = True
             self._save()
 
     def _train(self, stop: Stop, on_progress: Callable[[Progress], None] | None) -> bool:
-        """Whether the run came to its end. The leader's clock and validations decide for all."""
-        standing, team = self._standing, self._team
+        """Whether the run came to its end. Rank 0's clock and validations decide for all."""
+        counters, world = self._counters, self._world
         while True:
-            if team.leads and standing.step:
+            if world.is_rank_zero and counters.step:
                 self._attend(on_progress)
-            standing.share, is_over, is_stopped = team.highest(
-                standing.share, team.leads and self._is_over(), stop.requested
+            counters.share, is_over, is_stopped = world.highest(
+                counters.share, world.is_rank_zero and self._is_over(), stop.requested
             )
             if is_over or is_stopped:
                 return not is_stopped
             self._step()
 
     def _step(self) -> None:
-        standing = self._standing
-        groups = list(islice(self._batches, self._team.batches_per_step))
-        step = standing.step + 1
-        rate = rate_factor(step - standing.warmup_from, standing.share, self._config.warmup_steps or 1)
-        loss, own_tokens = self._stepper.step(groups, step, standing.share, rate)
+        counters = self._counters
+        groups = list(islice(self._batches, self._world.batches_per_step))
+        step = counters.step + 1
+        rate = rate_factor(step - counters.warmup_from, counters.share, self._config.warmup_steps or 1)
+        loss, own_tokens = self._stepper.step(groups, step, counters.share, rate)
         self._loss += loss
         self._loss_tokens += own_tokens
-        standing.step, standing.epoch = step, groups[-1].epoch
-        standing.tokens += sum(group.tokens for group in groups)
-        if self._team.leads:
+        counters.step, counters.epoch = step, groups[-1].epoch
+        counters.tokens += sum(group.tokens for group in groups)
+        if self._world.is_rank_zero:
             self._budget.note_step()
             self._selector.note_step()
 
     def _is_over(self) -> bool:
-        return self._standing.share == 1 or self._standing.stale >= (self._config.patience or math.inf)
+        return self._counters.share == 1 or self._counters.stale >= (self._config.patience or math.inf)
 
     def _attend(self, on_progress: Callable[[Progress], None] | None) -> None:
         """Between steps. Nothing here waits for the device unless it is due."""
-        standing, now = self._standing, time.monotonic()
-        scheduled = standing.validated_step < standing.step and (
-            standing.share == 1 or self._budget.round() > standing.round
+        counters, now = self._counters, time.monotonic()
+        scheduled = counters.validated_step < counters.step and (
+            counters.share == 1 or self._budget.round() > counters.round
         )
         validating = scheduled or now > self._validated + _LONGEST_UNVALIDATED
         saving = now > self._next_save
@@ -146,33 +148,33 @@ class Trainer:
         if validating:
             self._check_finite()
             saving |= self._selector.validate(scheduled=scheduled)
-            standing.round, self._validated = self._budget.round(), time.monotonic()
-            if standing.share < 1 and self._is_over():
+            counters.round, self._validated = self._budget.round(), time.monotonic()
+            if counters.share < 1 and self._is_over():
                 logger.info(
-                    "Stopped early: dev BLEU has not risen in %s.", counted(standing.stale, "validation")
+                    "Stopped early: dev BLEU has not risen in %s.", counted(counters.stale, "validation")
                 )
         if saving or self._is_over():
             self._save()
         if on_progress:
-            seconds_left = standing.training_seconds * (1 / (standing.share or 1) - 1)
-            loss, speed = standing.loss, standing.tokens_per_second
-            on_progress(Progress(standing.share, standing.step, standing.epoch, loss, speed, seconds_left))
+            seconds_left = counters.training_seconds * (1 / (counters.share or 1) - 1)
+            loss, speed = counters.loss, counters.tokens_per_second
+            on_progress(Progress(counters.share, counters.step, counters.epoch, loss, speed, seconds_left))
 
     def _record(self) -> None:
         """Log the loss of the steps since the last record."""
         if not self._loss_tokens:
             return
-        loss, standing = self._loss.item() / self._loss_tokens, self._standing
+        loss, counters = self._loss.item() / self._loss_tokens, self._counters
         if not math.isfinite(loss):
             raise self._diverged()
-        standing.loss = loss
+        counters.loss = loss
         self._model.log.append(
             LogRecord(
-                round(standing.training_seconds, 1),
-                standing.step,
-                round(standing.epoch, 3),
+                round(counters.training_seconds, 1),
+                counters.step,
+                round(counters.epoch, 3),
                 round(loss, 4),
-                round(standing.tokens_per_second),
+                round(counters.tokens_per_second),
             )
         )
         self._loss.zero_()
@@ -187,9 +189,10 @@ class Trainer:
 
     def _diverged(self) -> TermnmtError:
         return TermnmtError(
-            f"training diverged by step {self._standing.step:,}, and no weights that are NaN were saved; "
+            f"training diverged by step {self._counters.step:,}, and no weights that are NaN were saved; "
             f"lower matrix_rate (now {self._config.matrix_rate:g}) and embedding_rate "
-            f"(now {self._config.embedding_rate:g}) in a --config file, and --resume from the last good save"
+            f"(now {self._config.embedding_rate:g}) in a `config=` file, "
+            "and `resume=True` from the last good save"
         )
 
     def _save(self) -> None:
@@ -202,12 +205,20 @@ class Trainer:
         self._next_save = started + _SAVE_SECONDS * max(1, time.monotonic() - started)
 
     def _save_interrupted(self) -> None:
-        if not self._standing.step:
+        if not self._counters.step:
             return
         self._save()  # first, in case there is no time for more
-        is_outdated = self._selector.published and self._standing.validated_step < self._standing.step
+        is_outdated = self._selector.published and self._counters.validated_step < self._counters.step
         if is_outdated and self._selector.validate(scheduled=False):
             self._save()
         logger.warning(
-            f"interrupted at step {self._standing.step:,} and saved in {self._folder}; --resume continues."
+            f"interrupted at step {self._counters.step:,} and saved in {self._folder}; "
+            "`resume=True` continues."
         )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's allocator has an error class of its own for this."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and bool(_ALLOCATOR.search(str(error)))
+    )

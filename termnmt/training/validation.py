@@ -10,9 +10,9 @@ from sacrebleu.metrics.bleu import BLEUScore
 
 from termnmt.config import TranslateOptions
 from termnmt.evaluation.metrics import bleu_metric
-from termnmt.store import SavedModel
+from termnmt.models.folder import SavedModel
+from termnmt.models.tokenizers.vocabulary import Vocabulary
 from termnmt.text.parallel import Pair
-from termnmt.text.vocabulary import Vocabulary
 from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
 
@@ -50,7 +50,7 @@ def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> Sav
         return model
 
     def with_defaults(**changes: Any) -> SavedModel:
-        return replace(model, info=model.info.updated(decoding=model.info.decoding.updated(**changes)))
+        return replace(model, info=model.info.with_decoding(**changes))
 
     model = with_defaults(length_ratio=length_ratio(piece_counts(pairs, model.vocabulary)))
     if model.info.pretrained:  # the trials are remedies for a weak model

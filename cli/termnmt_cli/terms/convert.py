@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import say
 from termnmt_cli.options import PATH

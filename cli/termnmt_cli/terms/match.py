@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import input_chunks, report_matches
 from termnmt_cli.options import PATH

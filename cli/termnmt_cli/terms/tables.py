@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from termnmt.wording import counted
+from termnmt.language.wording import counted
 from termnmt_cli.console import say
 
 if TYPE_CHECKING:

@@ -9,15 +9,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from termnmt import limits
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.garbage import without_garbage_collection
+from termnmt.language.pairs import Langs
+from termnmt.runtime import without_garbage_collection
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.mapping import entries_from_mapping
+from termnmt.terms.formats.options import ReadOptions
 from termnmt.terms.formats.report import write_table
-from termnmt.terms.formats.request import Request
-from termnmt.text import files
-from termnmt.text.languages import Langs
+from termnmt.text import files, limits
 
 __all__ = ["GlossaryFile", "entries_from_mapping", "read_glossary", "write_glossary", "write_table"]
 
@@ -50,16 +49,16 @@ def read_glossary(
     encoding: str | None = None,
 ) -> GlossaryFile:
     """Read a glossary. `langs`, or `columns` by name or number from 1, choose the source and target."""
-    request = Request(path, langs, columns, encoding)
+    options = ReadOptions(path, langs, columns, encoding)
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     if suffix in _NOT_READ:
-        raise request.error(f"{suffix} files are not read; save the glossary as {', '.join(_FORMATS)}")
+        raise options.error(f"{suffix} files are not read; save the glossary as {', '.join(_FORMATS)}")
     with suppress(OSError):  # the reader says why it cannot be read
         if Path(path).stat().st_size > limits.GLOSSARY_BYTES:
-            raise request.error(f"a glossary holds at most {limits.GLOSSARY_BYTES >> 20} MB")
+            raise options.error(f"a glossary holds at most {limits.GLOSSARY_BYTES >> 20} MB")
     module, _ = _FORMATS.get(suffix, _FORMATS[".tsv"])
     with without_garbage_collection():
-        found = list(islice(_module(module).read(request), limits.GLOSSARY_ENTRIES + 1))
+        found = list(islice(_module(module).read(options), limits.GLOSSARY_ENTRIES + 1))
     limits.check_entries(len(found), path)
     entries = [entry for entry in found if entry.source and (entry.targets or entry.forbidden)]
     unnamed = [entry for entry in found if not entry.source]
@@ -79,7 +78,9 @@ def write_glossary(entries: Iterable[Entry], path: StrPath, langs: Langs | None 
         try:
             getattr(_module(module), writer)(entries, temporary, langs)
             if temporary.is_file():  # a pipe cannot be read back
-                _check_same(entries, _module(module).read(Request(temporary, langs=None, encoding="utf-8")))
+                _check_same(
+                    entries, _module(module).read(ReadOptions(temporary, langs=None, encoding="utf-8"))
+                )
         except (TermnmtError, ValueError) as error:  # ValueError: a character that the format bars
             problem = str(error).replace(str(temporary), "the result")
             raise TermnmtError(f"not written: {problem}", path) from None

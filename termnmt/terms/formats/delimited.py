@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from termnmt import limits
+from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import table
 from termnmt.terms.formats.layout import find_header
-from termnmt.terms.formats.request import Request
-from termnmt.text import files
-from termnmt.text.languages import Langs
+from termnmt.terms.formats.options import ReadOptions
+from termnmt.text import files, limits
 from termnmt.text.tables import Row, csv_rows, guess_delimiter
 
 # Quotes in a TSV are text, as in `"too big to fail" problem`, unless they wrap a whole cell as Excel's do.
@@ -21,15 +20,15 @@ _TSV_CELL = re.compile(rf"(?:{_QUOTED}|([^\t\n]*+))([\t\n])")
 _SPARE_LINES = 100  # for titles and a header
 
 
-def read(request: Request) -> Iterator[Entry]:
-    text = files.read_text(request.path, request.encoding)
-    limits.check_entries(max(map(text.count, "\n\r")) - _SPARE_LINES, request.path)
+def read(options: ReadOptions) -> Iterator[Entry]:
+    text = files.read_text(options.path, options.encoding)
+    limits.check_entries(max(map(text.count, "\n\r")) - _SPARE_LINES, options.path)
     lines = files.split_lines(text)
     del text
-    limits.check_lines(lines, request.path)
-    delimiter = guess_delimiter(lines, request.path)
-    rows = _tsv_rows(lines) if delimiter == "\t" else csv_rows(lines, delimiter, request.path)
-    return table.read_rows(rows, request)
+    limits.check_lines(lines, options.path)
+    delimiter = guess_delimiter(lines, options.path)
+    rows = _tsv_rows(lines) if delimiter == "\t" else csv_rows(lines, delimiter, options.path)
+    return table.read_rows(rows, options)
 
 
 def _tsv_rows(lines: list[str]) -> Iterator[Row]:
@@ -52,7 +51,7 @@ def _tsv_rows(lines: list[str]) -> Iterator[Row]:
 def write_tsv(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
     """Without a header where none is needed, as most tools expect."""
     header, *rows = table.to_rows(entries, langs)
-    needed = len(header) > 2 or find_header(table.top_rows(enumerate(rows)), Request(path, langs))
+    needed = len(header) > 2 or find_header(table.top_rows(enumerate(rows)), ReadOptions(path, langs))
     write_rows([header, *rows] if needed else rows, path, "\t")
 
 

@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from termnmt import limits
 from termnmt.errors import TermnmtError
+from termnmt.language.codes import wrong_way_round
+from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.cells import is_banned
 from termnmt.terms.formats.layout import choose_layout, find_header, select_languages
 from termnmt.terms.formats.mapping import entry_from_value
-from termnmt.terms.formats.request import Request
-from termnmt.text import files
-from termnmt.text.language_tags import wrong_way_round
-from termnmt.text.languages import Langs
+from termnmt.terms.formats.options import ReadOptions
+from termnmt.text import files, limits
 
 logger = logging.getLogger(__name__)
 
@@ -30,35 +29,35 @@ class Item(NamedTuple):
     start: int  # of the value in the text
 
 
-def read(request: Request) -> Iterator[Entry]:
-    text = files.read_text(request.path, request.encoding)
-    limits.check_marks(sum(map(text.count, "[{,:")), request.path)
+def read(options: ReadOptions) -> Iterator[Entry]:
+    text = files.read_text(options.path, options.encoding)
+    limits.check_marks(sum(map(text.count, "[{,:")), options.path)
     try:
-        limits.check_entries(_length(json.loads(text), request), request.path)
-        items = list(_items(text, _skip(text, 0), request))
+        limits.check_entries(_length(json.loads(text), options), options.path)
+        items = list(_items(text, _skip(text, 0), options))
     except json.JSONDecodeError as error:
-        raise request.error(f"not valid JSON ({error.msg})", error.lineno) from None
+        raise options.error(f"not valid JSON ({error.msg})", error.lineno) from None
     except (RecursionError, ValueError):
-        limits.check_nesting(text, request.path)
-        raise request.error("not a glossary: a number is too long") from None
+        limits.check_nesting(text, options.path)
+        raise options.error("not a glossary: a number is too long") from None
     wrapped = [
         item for item in items if item.key and isinstance(item.value, list) and _is_records(item.value)
     ]
     if len(wrapped) == 1:  # as in {"name": "…", "terms": [{…}]}
-        limits.check_entries(len(wrapped[0].value), request.path)
-        items = list(_items(text, wrapped[0].start, request))
+        limits.check_entries(len(wrapped[0].value), options.path)
+        items = list(_items(text, wrapped[0].start, options))
     if items and items[0].key is None and _is_records([item.value for item in items]):
-        return _from_records(items, request)
-    entries = [_from_pair(item, request) for item in items]
-    if not wrong_way_round([(e.source, " ".join(e.targets)) for e in entries[:1000]], request.langs):
+        return _from_records(items, options)
+    entries = [_from_pair(item, options) for item in items]
+    if not wrong_way_round([(e.source, " ".join(e.targets)) for e in entries[:1000]], options.langs):
         return iter(entries)
-    logger.warning("%s: the terms are the other way round; read as %s", request.path, request.langs)
+    logger.warning("%s: the terms are the other way round; read as %s", options.path, options.langs)
     return (Entry(target, (e.source,), (), e.soft, e.line) for e in entries for target in e.targets)
 
 
-def _length(value: Any, request: Request) -> int:
+def _length(value: Any, options: ReadOptions) -> int:
     if not isinstance(value, dict | list):
-        raise request.error('must hold {"term": "target"} or a list of records')
+        raise options.error('must hold {"term": "target"} or a list of records')
     return len(value)
 
 
@@ -67,7 +66,7 @@ def _skip(text: str, position: int) -> int:
     return found.start() if found else position
 
 
-def _items(text: str, start: int, request: Request) -> Iterator[Item]:
+def _items(text: str, start: int, options: ReadOptions) -> Iterator[Item]:
     """The items of the valid object or list at `start`. json.loads would drop lines and repeated keys."""
     decode = json.JSONDecoder().raw_decode
     line, counted, position = 1, 0, _skip(text, start + 1)
@@ -79,7 +78,7 @@ def _items(text: str, start: int, request: Request) -> Iterator[Item]:
             position = _skip(text, position)
         value, end = decode(text, position)
         if end - position > limits.NESTING:
-            limits.check_nesting(text, request.path, position, end, depth=1)
+            limits.check_nesting(text, options.path, position, end, depth=1)
         yield Item(line, key, value, position)
         position = _skip(text, end)
 
@@ -88,32 +87,32 @@ def _is_records(values: list[Any]) -> bool:
     return bool(values) and all(isinstance(value, dict) for value in values)
 
 
-def _from_pair(item: Item, request: Request) -> Entry:
+def _from_pair(item: Item, options: ReadOptions) -> Entry:
     if item.key is not None:
-        return _entry(item.key, item.value, item.line, request)
+        return _entry(item.key, item.value, item.line, options)
     if not isinstance(item.value, list) or len(item.value) != 2:
-        raise request.error('each item must be like {"source": "term", "target": "target"}', item.line)
-    return _entry(item.value[0], item.value[1], item.line, request)
+        raise options.error('each item must be like {"source": "term", "target": "target"}', item.line)
+    return _entry(item.value[0], item.value[1], item.line, options)
 
 
-def _entry(term: Any, value: Any, line: int, request: Request) -> Entry:
+def _entry(term: Any, value: Any, line: int, options: ReadOptions) -> Entry:
     try:
         return entry_from_value(term, value)._replace(line=line)
     except TermnmtError as error:
-        raise request.error(str(error), line) from None
+        raise options.error(str(error), line) from None
 
 
-def _from_records(items: list[Item], request: Request) -> Iterator[Entry]:
+def _from_records(items: list[Item], options: ReadOptions) -> Iterator[Entry]:
     """Keys are recognised as a table's headers are."""
     keys = list(dict.fromkeys(key for item in items for key in item.value))[: limits.COLUMNS]
     header = items[0].line, keys
-    if not request.columns and not find_header([header], request):
-        raise request.error(f"has the keys {keys[:30]}; choose with --columns SOURCE,TARGET", header[0])
+    if not options.columns and not find_header([header], options):
+        raise options.error(f"has the keys {keys[:30]}; choose with `columns=`", header[0])
     rows = [(item.line, [str(item.value.get(key) or "") for key in keys]) for item in items[:1000]]
-    layout = choose_layout(header, rows, request)
+    layout = choose_layout(header, rows, options)
     if layout.row_languages:
         stated = [[str(item.value.get(keys[n]) or "") for n in layout.row_languages] for item in items]
-        items, layout = select_languages(items, stated, layout, request)
+        items, layout = select_languages(items, stated, layout, options)
     for line, _, record, _ in items:
         values = [record.get(key) for key in keys]
         fields: dict[str, Any] = {
@@ -126,7 +125,7 @@ def _from_records(items: list[Item], request: Request) -> Iterator[Entry]:
                 continue
             fields |= {"targets": [], "forbidden": fields["targets"] + fields["forbidden"]}
         for term in _as_list(values[layout.source]) or ([] if layout.backwards else [""]):
-            yield _entry(term, fields, line, request)
+            yield _entry(term, fields, line, options)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from lxml import etree
 from lxml.builder import ElementMaker
 
-from termnmt import __version__, limits
+from termnmt import __version__
 from termnmt.errors import TermnmtError
+from termnmt.language.codes import choose_tags
+from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats.cells import is_banned, read_cell
-from termnmt.terms.formats.request import Request
-from termnmt.text import files
-from termnmt.text.language_tags import choose_tags
-from termnmt.text.languages import Langs
+from termnmt.terms.formats.options import ReadOptions
+from termnmt.text import files, limits
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _TBX = "urn:iso:std:iso:30042:ed-2"
@@ -37,18 +37,18 @@ class Concept(NamedTuple):
     line: int
 
 
-def read(request: Request) -> Iterator[Entry]:
-    concepts, stated_source = _parse(request)
+def read(options: ReadOptions) -> Iterator[Entry]:
+    concepts, stated_source = _parse(options)
     if not concepts:
         return
     # A language that never stands beside another, as in a bibliography, is not one of the glossary's.
     paired = [concept for concept in concepts if len(concept.terms) > 1] or concepts
     tags = list(dict.fromkeys(tag for concept in paired for tag in concept.terms))
     tags.sort(key=lambda tag: tag != stated_source)
-    chosen = choose_tags(tags, request.langs)
+    chosen = choose_tags(tags, options.langs)
     if not chosen:
-        problem = f"lacks {request.langs}" if request.langs else "needs two languages, chosen with --langs"
-        raise request.error(f"{problem}; it holds {', '.join(tags[:50]) or 'none'}")
+        problem = f"lacks {options.langs}" if options.langs else "needs two languages, chosen with `langs=`"
+        raise options.error(f"{problem}; it holds {', '.join(tags[:50]) or 'none'}")
     source, target = chosen
     backwards = tags.index(source) > tags.index(target)
     for terms, soft, line in concepts:
@@ -73,10 +73,10 @@ def _allowed_and_banned(terms: list[Term], source: str) -> tuple[tuple[str, ...]
     return tuple(allowed), tuple(banned)
 
 
-def _parse(request: Request) -> tuple[list[Concept], str]:
+def _parse(options: ReadOptions) -> tuple[list[Concept], str]:
     """The concepts, and the language that the file calls its source."""
-    path, encoding = request.path, request.encoding
-    # XML declares its own encoding, which only --encoding overrides.
+    path, encoding = options.path, options.encoding
+    # XML declares its own encoding, which only the caller overrides.
     data = files.read_text(path, encoding).encode() if encoding else files.read_bytes(path)
     limits.check_marks(data.count(b"<"), path)
     events = etree.iterparse(
@@ -91,42 +91,42 @@ def _parse(request: Request) -> tuple[list[Concept], str]:
     concepts = []
     try:
         for _, element in events:
-            concepts.append(_concept(element, request))
+            concepts.append(_concept(element, options))
             element.clear()
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in error.msg:
             raise limits.too_deep(path, error.lineno) from None
-        raise request.error(f"not valid XML ({error.msg})", error.lineno) from None
+        raise options.error(f"not valid XML ({error.msg})", error.lineno) from None
     root = events.root
     if not concepts and _name(root).lower() not in ("martif", "tbx", "tmx"):
-        raise request.error(f"not TBX or TMX: it starts with <{_name(root)}>")
+        raise options.error(f"not TBX or TMX: it starts with <{_name(root)}>")
     header = root.find("{*}header")
     return concepts, _tag(root.get(_LANG, "") if header is None else header.get("srclang", ""))
 
 
-def _concept(element: Any, request: Request) -> Concept:
+def _concept(element: Any, options: ReadOptions) -> Concept:
     terms: dict[str, list[Term]] = {}
     for section in element.iter("{*}langSet", "{*}langSec", "{*}tuv"):
         if tag := _tag(section.get(_LANG) or section.get("lang", "")):
-            terms.setdefault(tag, []).extend(_term(t, request) for t in section.iter("{*}term", "{*}seg"))
+            terms.setdefault(tag, []).extend(_term(t, options) for t in section.iter("{*}term", "{*}seg"))
     soft = any(note.text == _SOFT_NOTE for note in element.iterchildren("{*}note"))
     return Concept(terms, soft, element.sourceline)
 
 
-def _term(element: Any, request: Request) -> Term:
+def _term(element: Any, options: ReadOptions) -> Term:
     details = element.getparent().iter(etree.Element)
     statuses = [(d.text or "").strip() for d in details if _STATUS.search(d.get("type") or _name(d))]
     status = next(filter(is_banned, statuses), None) or next((s for s in statuses if "preferred" in s), "")
-    text = " ".join(line.strip() for line in _text(element, request).strip().split("\n"))
+    text = " ".join(line.strip() for line in _text(element, options).strip().split("\n"))
     return Term(text, status, literal=bool(statuses) or _name(element) == "seg")
 
 
-def _text(element: Any, request: Request) -> str:
+def _text(element: Any, options: ReadOptions) -> str:
     if element.tag is etree.Entity:
-        raise request.error(f"entities are not expanded; write out {element.text}", element.sourceline)
+        raise options.error(f"entities are not expanded; write out {element.text}", element.sourceline)
     if _name(element) in _FORMATTING_CODES:
         return ""
-    return (element.text or "") + "".join(_text(child, request) + (child.tail or "") for child in element)
+    return (element.text or "") + "".join(_text(child, options) + (child.tail or "") for child in element)
 
 
 def _name(element: Any) -> str:
@@ -189,7 +189,7 @@ def _with_statuses(entry: Entry) -> list[tuple[str, str]]:
 
 def _tags_to_write(langs: Langs | None) -> tuple[str, str]:
     if langs is None:
-        raise TermnmtError("TBX and TMX files state their languages; give --langs, such as en-zh")
+        raise TermnmtError("TBX and TMX files state their languages; give `langs=`, such as en-zh")
     return langs.source.replace("_", "-"), langs.target.replace("_", "-")
 
 

@@ -16,14 +16,13 @@ import openpyxl
 from lxml import etree
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-from termnmt import limits
 from termnmt.errors import TermnmtError
+from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import table
 from termnmt.terms.formats.layout import find_header
-from termnmt.terms.formats.request import Request
-from termnmt.text import files
-from termnmt.text.languages import Langs
+from termnmt.terms.formats.options import ReadOptions
+from termnmt.text import files, limits
 from termnmt.text.tables import Row
 
 logger = logging.getLogger(__name__)
@@ -31,14 +30,14 @@ logger = logging.getLogger(__name__)
 _MAX_ROWS = 1_048_576  # of a sheet, in Excel
 
 
-def read(request: Request) -> Iterator[Entry]:
+def read(options: ReadOptions) -> Iterator[Entry]:
     """Every visible sheet with a header that fits; if none has a header, the first with two columns."""
-    sheets = _sheets(request)
-    headed = [name for name, rows in sheets.items() if find_header(rows, request)]
+    sheets = _sheets(options)
+    headed = [name for name, rows in sheets.items() if find_header(rows, options)]
     errors, used = [], []
     for name in headed or sheets:
         try:
-            entries = table.read_rows(iter(sheets[name]), request)
+            entries = table.read_rows(iter(sheets[name]), options)
         except TermnmtError as error:
             errors.append(error)
             continue
@@ -49,29 +48,29 @@ def read(request: Request) -> Iterator[Entry]:
     if errors and not used:
         raise errors[0]
     if unused := [name for name in sheets if name not in used]:
-        logger.warning("%s: sheets without the header of a glossary, not read: %s", request.path, unused)
+        logger.warning("%s: sheets without the header of a glossary, not read: %s", options.path, unused)
 
 
-def _sheets(request: Request) -> dict[str, list[Row]]:
-    data = io.BytesIO(files.read_bytes(request.path))
+def _sheets(options: ReadOptions) -> dict[str, list[Row]]:
+    data = io.BytesIO(files.read_bytes(options.path))
     try:
-        _check_parts(zipfile.ZipFile(data), request)
+        _check_parts(zipfile.ZipFile(data), options)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(data, read_only=True, data_only=True, keep_links=False)
             sheets = {s.title: list(_rows(s)) for s in book.worksheets if s.sheet_state == "visible"}
     except TermnmtError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part raises
-        raise request.error(f"not a readable XLSX workbook ({error}); save it again as .xlsx") from None
+        raise options.error(f"not a readable XLSX workbook ({error}); save it again as .xlsx") from None
     return {name: rows for name, rows in sheets.items() if rows}
 
 
-def _check_parts(archive: zipfile.ZipFile, request: Request) -> None:
-    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), request.path)
+def _check_parts(archive: zipfile.ZipFile, options: ReadOptions) -> None:
+    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), options.path)
     for member in archive.infolist():
         with archive.open(member) as part:  # openpyxl would expand the entities that a DTD declares
             if member.filename.endswith(".xml") and b"<!DOCTYPE" in part.read(2**16).replace(b"\0", b""):
-                raise request.error(f"entities are not expanded, and {member.filename} has a DTD")
+                raise options.error(f"entities are not expanded, and {member.filename} has a DTD")
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

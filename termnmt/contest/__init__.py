@@ -1,0 +1,1 @@
+"""From a contest folder to the file to hand in."""

@@ -1,1 +1,0 @@
-"""From segments of text to checked translations: strategies, search and retries."""

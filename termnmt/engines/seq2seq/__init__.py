@@ -1,0 +1,1 @@
+"""The engine for encoder-decoder models, whether trained here or pretrained."""

@@ -1,0 +1,113 @@
+"""Runs a model's search over many requests, in batches side by side."""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import chain, groupby
+
+import torch
+
+from termnmt.config import Precision, TranslateOptions
+from termnmt.language.words import is_word_char
+from termnmt.models.ensemble import Ensemble
+from termnmt.models.folder import SavedModel
+from termnmt.models.kernels.quantisation import fast_copy
+from termnmt.models.threads import run_all, worker_count
+from termnmt.models.tokenizers.base import UNKNOWN
+from termnmt.models.tokenizers.vocabulary import EOS, FIRST_PIECE, NO_SPACE, Vocabulary
+from termnmt.search.beam import Hypothesis, Request, SearchSettings, beam_search
+from termnmt.search.constraints import TokenClasses
+
+_BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
+_SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
+_MOST_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
+_FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the interpreter
+_BLIND_STEPS = 8  # on a GPU
+
+
+class Searcher:
+    def __init__(self, models: Sequence[SavedModel], precision: Precision) -> None:
+        """Several models, which share a vocabulary, are an ensemble."""
+        self._info, self._exact = models[0].info, precision == "full"
+        networks = [model.network if self._exact else fast_copy(model.network) for model in models]
+        self._network = Ensemble(networks) if networks[1:] else networks[0]
+        self._device = networks[0].device
+        self._vocabulary = vocabulary = models[0].vocabulary
+        self._classes = _token_classes(
+            vocabulary,
+            {NO_SPACE} if vocabulary.target_space and not self._info.is_untaught else (),
+            self._device,
+        )
+
+    @cached_property
+    def _faithful_classes(self) -> TokenClasses:
+        return _token_classes(self._vocabulary, {FIRST_PIECE + UNKNOWN}, self._device)
+
+    def search(self, requests: Sequence[Request], options: TranslateOptions) -> list[list[Hypothesis]]:
+        """The hypotheses of each request. One that is repeated is searched once."""
+        settings = self._settings(options)
+        classes = self._faithful_classes if self._is_faithful(settings.beam) else self._classes
+        batches = self._batches(list(dict.fromkeys(requests)), options.batch_size, settings.beam)
+        found = run_all(
+            lambda batch: beam_search(self._network, batch, classes, settings), batches, self._device
+        )
+        by_request = dict(zip(chain(*batches), chain(*found)))
+        return [by_request[request] for request in requests]
+
+    def _settings(self, options: TranslateOptions) -> SearchSettings:
+        defaults = self._info.decoding
+        wanted = 2 * options.nbest - 1  # some are the same text in other pieces
+        beam = max(options.beam, wanted)
+        steered = not self._is_faithful(beam)
+        return SearchSettings(
+            beam,
+            defaults.length_reward * steered if options.length_reward is None else options.length_reward,
+            wanted,
+            defaults.repetition * steered,
+            self._exact,
+            # Unpruned, an untaught model's search finds short sentences that hold little but the term.
+            pruned=wanted == 1 and (self._info.is_untaught or not self._exact),
+            blind_steps=1 if self._device.type == "cpu" else _BLIND_STEPS,
+        )
+
+    def _is_faithful(self, beam: int) -> bool:
+        """Greedy search writes what a pretrained model would, even its unknown piece, which has no text."""
+        return beam == 1 and self._info.is_untaught
+
+    def _batches(self, requests: list[Request], size: int | None, beam: int) -> list[list[Request]]:
+        """Of like length, longest first. Where there are enough, those without constraints go apart."""
+        kind = self._device.type if self._device.type in _BATCH_SIZE else "cpu"
+        size = size or min(
+            _BATCH_SIZE[kind],
+            max(1, _MOST_LOGITS[kind] // (beam * len(self._classes.reserved))),
+            max(_FEWEST_APART, math.ceil(len(requests) / worker_count(self._device))),
+        )
+        are_many = len(requests) > 8 * size
+
+        def is_constrained(request: Request) -> bool:
+            return are_many and any(request.constraints)
+
+        requests.sort(key=lambda request: (is_constrained(request), len(request.source)), reverse=True)
+        batches: list[list[Request]] = []
+        for _, group in groupby(requests, is_constrained):
+            batches.append([])
+            longest = 0
+            for request in group:
+                longest = max(longest, request.max_length)
+                room = min(size, max(size, 64) * _SENTENCE_CACHE // (longest * beam))
+                if batches[-1] and len(batches[-1]) >= room:
+                    batches.append([])
+                    longest = request.max_length
+                batches[-1].append(request)
+        return sorted(batches, key=lambda batch: -len(batch) * len(batch[0].source))
+
+
+def _token_classes(vocabulary: Vocabulary, markers: Collection[int], device: torch.device) -> TokenClasses:
+    """Of the ids that are no text, the end and `markers` may be written freely."""
+    texts, writable = vocabulary.target_texts, {EOS, *markers}
+    masks = (
+        [is_word_char(text[:1]) for text in texts],
+        [is_word_char(text[-1:]) for text in texts],
+        [token < vocabulary.first_text_piece and token not in writable for token in range(len(texts))],
+    )
+    return TokenClasses(*torch.tensor(masks, device=device))

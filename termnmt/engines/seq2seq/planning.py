@@ -1,0 +1,174 @@
+"""Turns a segment's requirements into markup for the model and constraints for the search."""
+
+from collections import Counter, defaultdict
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from termnmt.config import TranslateOptions
+from termnmt.errors import TermnmtError
+from termnmt.language.lemmas import inflects
+from termnmt.language.words import is_word_char
+from termnmt.models.folder import SavedModel
+from termnmt.models.info import Strategy
+from termnmt.models.tokenizers.base import UNKNOWN
+from termnmt.models.tokenizers.markup import Mark, source_ids
+from termnmt.models.tokenizers.vocabulary import EXACT, HINT, LEMMA, SLOTS
+from termnmt.pipeline.segment import Segment
+from termnmt.search.beam import Request
+from termnmt.search.constraints import Constraint, Constraints, Tokens
+from termnmt.terms.requirement import Requirement
+
+_SHOWN_TARGETS = 3  # in one tag
+_ENCLOSING_PIECES = 8
+# What a token that is still owed is expected to cost: little where the model has been shown it.
+_OWED_COSTS = {"placeholder": 0.5, "tag": 1.0, "constrained": 2.0}
+_REWRITTEN_COST = 0.3  # where the target stands in the source in place of the term
+
+
+class Plan(NamedTuple):
+    request: Request
+    marks: list[Mark]
+    fillers: dict[int, str]  # each slot's text
+
+
+class Lessons(NamedTuple):
+    """What earlier attempts at a segment showed."""
+
+    banned: frozenset[Tokens] = frozenset()  # ways to write forbidden text that got past the automaton
+    unmet: frozenset[Requirement] = frozenset()  # left to the model to inflect, which wrote no form of them
+    draft: str | None = None  # a pretrained model's own translation, which lacks something
+
+
+class Planner:
+    def __init__(self, model: SavedModel) -> None:
+        self._info, self._vocabulary, self._lexicon = model.info, model.vocabulary, model.lexicon
+        self._bare = model.info.is_untaught
+        self._spellings = lru_cache(maxsize=1 << 14)(self._find_spellings)
+        self._enclosing = lru_cache(maxsize=1 << 14)(self._find_enclosing)
+
+    def check(self, options: TranslateOptions) -> None:
+        taught = self._info.strategies
+        if options.strategy not in ("auto", *taught) and not self._bare:
+            raise TermnmtError(
+                f"this model was not taught the {options.strategy} strategy; it knows {', '.join(taught)}"
+            )
+
+    def wants_draft(self, options: TranslateOptions) -> bool:
+        """Whether to let the model translate freely first. A pretrained one does best that way."""
+        return bool(self._info.pretrained) and options.strategy == "auto" and options.nbest == 1
+
+    def plan(self, segment: Segment, options: TranslateOptions, lessons: Lessons) -> Plan:
+        vocabulary = self._vocabulary
+        marks, fillers = [], dict[int, str]()
+        slots: list[Constraint] = []
+        spelled: list[Requirement] = []
+        owed_cost = 0.0
+        # Pieces of source text, not counting markup; a slot stands for one.
+        plain = source_ids(segment.text, (), vocabulary)
+        length = len(plain) - len(vocabulary.frame.before) - len(vocabulary.frame.after)
+        for requirement in segment.requirements:
+            if not requirement.targets:
+                continue
+            # The forms of a target are not known here: the model writes one freely, and the check judges it.
+            may_inflect = options.inflect and requirement.is_term and inflects(vocabulary.langs.target)
+            may_inflect &= requirement not in lessons.unmet
+            strategy = self._strategy(requirement, options.strategy, may_inflect, len(fillers) < len(SLOTS))
+            owed_cost = max(
+                owed_cost, _REWRITTEN_COST if self._bare and strategy == "tag" else _OWED_COSTS[strategy]
+            )
+            start, end = requirement.span or (0, 0)
+            if strategy == "placeholder":
+                slot = SLOTS[len(fillers)]
+                fillers[slot] = requirement.targets[0]
+                marks.append(Mark(start, end, slot, bare=self._bare))
+                slots.append(Constraint(((slot,),), soft=requirement.soft, no_more=True))
+                length -= len(vocabulary.encode_source(vocabulary.source_space + requirement.source)) - 1
+                continue
+            if strategy == "tag":
+                marker = HINT if requirement.soft else LEMMA if may_inflect else EXACT
+                marks.append(Mark(start, end, None, requirement.targets[:_SHOWN_TARGETS], marker, self._bare))
+            if not (may_inflect or (strategy == "tag" and requirement.soft)):
+                spelled.append(requirement)
+
+        texts = dict.fromkeys(text for r in segment.requirements for text in r.forbidden)
+        forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
+        request = Request(
+            source=tuple(source_ids(segment.text, marks, vocabulary) if marks else plain),
+            expected_length=max(1, length) * self._info.decoding.length_ratio,
+            constraints=Constraints(
+                (*slots, *self._constraints(spelled)), (*forbidden, *sorted(lessons.banned))
+            ),
+            owed_cost=owed_cost,
+        )
+        return Plan(request, marks, fillers)
+
+    def _strategy(self, requirement: Requirement, asked: str, may_inflect: bool, slot_free: bool) -> Strategy:
+        """The strategy that was asked for, or the nearest one that can serve this requirement."""
+        if self._bare and requirement.span:
+            return self._untaught_strategy(requirement, asked, slot_free)
+        if not requirement.span or (asked == "constrained" and requirement.is_term):
+            return "constrained"
+        can_slot = "placeholder" in self._info.strategies and slot_free and len(requirement.targets) == 1
+        wants_tag = requirement.is_term and asked != "placeholder"
+        if asked == "auto" and requirement.is_term:
+            if self._is_usual(requirement):  # the model would write it anyway, and does best unmarked
+                return "constrained"
+            wants_tag = requirement.soft or may_inflect
+        if "tag" in self._info.strategies and (wants_tag or not can_slot):
+            return "tag"
+        return "placeholder" if can_slot else "constrained"
+
+    def _untaught_strategy(self, requirement: Requirement, asked: str, slot_free: bool) -> Strategy:
+        """Here a tag is the target written into the source, and a slot a rare acronym to copy."""
+        vocabulary, target = self._vocabulary, requirement.targets[0]
+        is_spellable = min(vocabulary.spell_target(target)) >= vocabulary.first_text_piece
+        if slot_free and not (is_spellable and (asked != "placeholder" or not requirement.is_term)):
+            return "placeholder"
+        is_readable = UNKNOWN not in vocabulary.source.encode(target)
+        return "tag" if requirement.is_term and is_readable and asked != "constrained" else "constrained"
+
+    def _is_usual(self, term: Requirement) -> bool:
+        usual = self._lexicon.get(term.source.lower(), ())
+        return any(target in usual for target in term.targets)
+
+    def _constraints(self, requirements: list[Requirement]) -> list[Constraint]:
+        """One for each set of targets. A spelling credits only one: the hard one with the least choice."""
+        counts = Counter((r.soft, len(r.targets), r.targets) for r in requirements)
+        owners: dict[Tokens, int] = {}
+        groups: list[tuple[tuple[str, ...], bool]] = []
+        times: list[int] = []
+        for (soft, _, targets), count in sorted(counts.items()):
+            spellings = [tokens for target in targets for tokens in self._spellings(target)]
+            if all(tokens in owners for tokens in spellings):
+                times[owners[spellings[0]]] += 0 if soft else count
+                continue
+            owners = dict.fromkeys(spellings, len(groups)) | owners
+            groups.append((targets, soft))
+            times.append(count)
+        for group, (targets, _) in enumerate(groups):
+            owners = {tokens: group for target in targets for tokens in self._enclosing(target)} | owners
+        return [
+            Constraint(tuple(tokens for tokens in owners if owners[tokens] == group), times[group], soft)
+            for group, (_, soft) in enumerate(groups)
+        ]
+
+    def _find_spellings(self, text: str) -> tuple[Tokens, ...]:
+        """After a space, and touching what is before it."""
+        spaces = (" ", "") if self._vocabulary.target_space or is_word_char(text[0]) else ("",)
+        return tuple(tuple(self._vocabulary.spell_target(space + text)) for space in spaces)
+
+    def _find_enclosing(self, text: str) -> tuple[Tokens, ...]:
+        """In a script without spaces, the commonest single pieces that hold the text: 戴口罩 for 口罩."""
+        if self._vocabulary.target_space or is_word_char(text[0]) or is_word_char(text[-1]):
+            return ()
+        texts = self._vocabulary.target_texts
+        return tuple((token,) for token in self._holding[text[0]] if text in texts[token])[:_ENCLOSING_PIECES]
+
+    @cached_property
+    def _holding(self) -> dict[str, list[int]]:
+        """The pieces that hold each character."""
+        holding = defaultdict(list)
+        for token, piece in enumerate(self._vocabulary.target_texts):
+            for char in set(piece):
+                holding[char].append(token)
+        return holding

@@ -1,0 +1,1 @@
+"""Words, sentences, numbers and language codes. Imports no torch."""

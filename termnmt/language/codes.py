@@ -1,0 +1,105 @@
+"""The languages of a glossary: from their names, their tags and their scripts."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import regex
+from babel import core, localedata
+
+from termnmt.language.pairs import Langs, base_language
+
+# Recognised unasked. Among all of the world's languages, too many ordinary words are a name or a code.
+_COMMON = re.findall(
+    r"\w+", "ar bg cs da de el en es fa fi fr he hi hu id it ja ko ms nl no pl pt ro ru sv th tr uk vi zh"
+)
+_CHINESE_VARIANTS = {"Hans": r"simplified|[简簡][体體]?", "Hant": r"traditional|繁[体體]?"}
+_INFORMAL_NAMES = {"cn": "zh", "chs": "zh_Hans", "cht": "zh_Hant", "jp": "ja", "汉语": "zh", "漢語": "zh"}
+# What some languages call themselves. Babel knows it for all, but takes a file a language to say so.
+_OWN_NAMES = {"deutsch": "de", "español": "es", "français": "fr", "italiano": "it", "nederlands": "nl"} | {
+    "polski": "pl",
+    "português": "pt",
+    "русский": "ru",
+    "日本語": "ja",
+    "한국어": "ko",
+}
+_SCRIPT_LETTERS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana", "Kore": "Hangul"}
+
+
+def language_named(label: str, langs: Langs | None) -> str | None:
+    """The tag for a case-folded label such as `zh cn`, `german`, `德语` or `chinese simplified`."""
+    for script, pattern in _CHINESE_VARIANTS.items():
+        if re.search(pattern, label):
+            rest = re.sub(pattern, "", label).strip()
+            return f"zh_{script}" if rest in ("", "中") or language_named(rest, langs) == "zh" else None
+    names = _names(tuple(map(base_language, langs or ())))
+    name, *subtags = label.split() or [""]
+    if name not in names and len(name) > 6:  # long enough to be sure of a misspelling
+        name = next(iter(difflib.get_close_matches(name, names, 1, 0.9)), name)
+    if name in names and all(_is_subtag(subtag) for subtag in subtags):
+        return "_".join([names[name], *(tag.upper() if len(tag) == 2 else tag.title() for tag in subtags)])
+    return names.get(label)
+
+
+def _is_subtag(word: str) -> bool:
+    english = localedata.load("en")
+    return word == "uk" or word.upper() in english["territories"] or word.title() in english["scripts"]
+
+
+@cache
+def _names(asked: tuple[str, ...]) -> dict[str, str]:
+    codes = {*_COMMON, *asked}
+    names = {alias: code for alias, code in core.get_global("language_aliases").items() if code in codes}
+    for code in codes:
+        for locale in filter(localedata.exists, ("en", "zh", "zh_Hant", *asked)):
+            name = localedata.load(locale)["languages"].get(code, code).casefold()
+            names[name] = names[re.sub("[语語]$", "文", name)] = code
+    return names | {code: code for code in codes} | _INFORMAL_NAMES | _OWN_NAMES
+
+
+def _parts(tag: str) -> set[str]:
+    """The subtags that `tag` states or implies: {zh, hant, tw} for zh-TW."""
+    language, *stated = tag.lower().replace("-", "_").split("_")
+    likely = core.get_global("likely_subtags")
+    key = "_".join([language, *(part.upper() if len(part) == 2 else part.title() for part in stated[:1])])
+    implied = likely.get(key, likely.get(language, language)).lower().split("_")
+    return {language, *stated, *(part for part in implied[1:] if all(len(part) != len(s) for s in stated))}
+
+
+def closest_tag(wanted: str, tags: Sequence[str]) -> str | None:
+    """The tag in the language of `wanted` whose script and region are nearest to it."""
+    same = [tag for tag in tags if base_language(tag) == base_language(wanted)]
+    return max(same, key=lambda tag: len(_parts(tag) & _parts(wanted)), default=None)
+
+
+def choose_tags(tags: Sequence[str], langs: Langs | None) -> tuple[str, str] | None:
+    """The source and target among a file's languages; None if they are missing or it is not clear."""
+    if langs is None:
+        return (tags[0], tags[1]) if len(tags) == 2 else None
+    source = closest_tag(langs.source, tags)
+    target = closest_tag(langs.target, [tag for tag in tags if tag != source])
+    return (source, target) if source and target else None
+
+
+def script_share(texts: Sequence[str], language: str) -> float:
+    """The share of `texts` with letters of the language's script; 0 for Latin, which every language uses."""
+    script = next((part.title() for part in _parts(language) if len(part) == 4), "Latn")
+    if script == "Latn" or not texts:
+        return 0
+    try:
+        letter = regex.compile("|".join(rf"\p{{{s}}}" for s in _SCRIPT_LETTERS.get(script, script).split()))
+    except regex.error:  # a made-up variant
+        return 0
+    return sum(bool(letter.search(text)) for text in texts) / len(texts)
+
+
+def wrong_way_round(pairs: Sequence[tuple[str, str]], langs: Langs | None) -> bool:
+    """Whether the scripts show that the second of each pair is the source."""
+    pairs = [(first, second) for first, second in pairs if first and second and first != second]
+    if not langs or not pairs:
+        return False
+    firsts, seconds = zip(*pairs)
+    as_given = script_share(firsts, langs.source) + script_share(seconds, langs.target)
+    swapped = script_share(seconds, langs.source) + script_share(firsts, langs.target)
+    return swapped - as_given > 0.3

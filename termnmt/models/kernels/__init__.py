@@ -1,0 +1,1 @@
+"""Faster stand-ins for a network's operations, for translation only."""

@@ -1,0 +1,64 @@
+"""A network in the lowest precision that its device runs faster."""
+
+import copy
+from collections.abc import Callable
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from termnmt.models.devices import has_fast_bf16
+from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
+from termnmt.models.layers import Attention, FeedForward, Layer
+from termnmt.models.network import Network
+from termnmt.models.transformer import Transformer
+
+
+class Bf16Linear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._weight, self._bias = weight.bfloat16(), None if bias is None else bias.bfloat16()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x.bfloat16(), self._weight, self._bias)
+
+
+@torch.no_grad()
+def fast_copy(network: Network) -> Network:
+    """For translation only: int8 on x86, and a Transformer's layers in bf16 on a GPU."""
+    if has_int8(network.device):
+        fast = converted(network, Int8Linear)
+        for name, module in list(fast.named_modules()):
+            if isinstance(module, Layer):
+                module.attention.joint = _joined(cast(Layer, network.get_submodule(name)).attention)
+                del module.attention.query, module.attention.key_value
+            if isinstance(module, FeedForward) and module.is_plain:
+                module.fused = Int8FeedForward(
+                    cast(Int8Linear, module.expand), cast(Int8Linear, module.output)
+                )
+        # What all tokens share changes no probability, and would waste the integers' range.
+        table = network.output_weight
+        fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias).logits
+        return fast
+    if isinstance(network, Transformer) and network.device.type == "cuda" and has_fast_bf16(network.device):
+        return converted(network, Bf16Linear)
+    return network
+
+
+def _joined(attention: Attention) -> Int8Linear:
+    query, key_value = attention.query, attention.key_value
+    bias = None if query.bias is None else torch.cat([query.bias, key_value.bias])
+    return Int8Linear(torch.cat([query.weight, key_value.weight]), bias)
+
+
+def converted(network: Network, linear: Callable[[Tensor, Tensor | None], nn.Module]) -> Network:
+    """A copy with other linear layers, which shares the remaining weights."""
+    copied = copy.deepcopy(
+        network, {id(weight): weight for weight in network.state_dict(keep_vars=True).values()}
+    )
+    for module in list(copied.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(module, name, linear(child.weight, child.bias))
+    return copied

@@ -1,0 +1,76 @@
+"""The one id space of a model: markers, then target pieces, then source pieces.
+
+The encoder and decoder share it, so a slot or a tag's target looks the same to both.
+"""
+
+from functools import cached_property
+
+import msgspec
+
+from termnmt.language.pairs import Langs, uses_spaces
+from termnmt.models.tokenizers.base import BYTE_PIECES, Tokenizer
+
+PAD, BOS, EOS = 0, 1, 2
+TERM_END = 3  # closes a marked term in the source
+TAG = 4  # opens a tagged term
+EXACT, LEMMA, HINT = 5, 6, 7  # a tag's target follows: to be copied, inflected, or used if it fits
+NO_SPACE = 8  # the slot that follows touches the text before it
+FRAMING = range(9, 13)  # a pretrained model's own tokens around the source ...
+LEAD = 13  # ... and before its decoder's first
+SLOTS = range(16, 48)
+FIRST_PIECE = SLOTS.stop
+
+
+class Frame(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How a pretrained model expects its source."""
+
+    before: tuple[int, ...] = ()  # a task prefix or language token
+    after: tuple[int, ...] = (EOS,)
+    shared_pieces: bool = False  # source pieces are the target's, and have no ids of their own
+
+
+NO_FRAME = Frame()
+
+
+class Vocabulary:
+    def __init__(self, source: Tokenizer, target: Tokenizer, langs: Langs, frame: Frame = NO_FRAME) -> None:
+        self.source, self.target, self.langs, self.frame = source, target, langs, frame
+        self.target_size = FIRST_PIECE + len(target.pieces)
+        self.source_offset = FIRST_PIECE if frame.shared_pieces else self.target_size
+        self.size = self.source_offset + len(source.pieces)
+        self.target_bytes = [b""] * FIRST_PIECE + target.pieces
+        # In a language with spaces a word's first piece holds the space before it, also at the start.
+        self.source_space = " " * uses_spaces(langs.source)
+        self.target_space = " " * uses_spaces(langs.target)
+        # A pretrained model has one at the start in every language.
+        self.source_start, self.target_start = (
+            " " * (frame != NO_FRAME and not space) for space in (self.source_space, self.target_space)
+        )
+        self.first_text_piece = FIRST_PIECE + len(BYTE_PIECES)  # below it: markers and single bytes
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and (self.langs, self.source.pieces, self.target.pieces) == (
+            other.langs,
+            other.source.pieces,
+            other.target.pieces,
+        )
+
+    def encode_source(self, text: str) -> list[int]:
+        return [piece + self.source_offset for piece in self.source.encode(text)]
+
+    def encode_target(self, text: str) -> list[int]:
+        return [piece + FIRST_PIECE for piece in self.target.encode(text)]
+
+    def spell_target(self, text: str) -> list[int]:
+        """Never with the unknown piece."""
+        return [piece + FIRST_PIECE for piece in self.target.spell(text)]
+
+    @cached_property
+    def target_texts(self) -> list[str]:
+        """Each target id as text; markers and parts of a character are empty."""
+        return [piece.decode(errors="ignore") for piece in self.target_bytes]
+
+    @cached_property
+    def source_letters(self) -> set[str]:
+        known = b"".join(self.source.pieces[len(BYTE_PIECES) :]).decode()
+        return {char for char in known.lower() + known.upper() if char.isalpha()}

@@ -1,0 +1,1 @@
+"""From files of pairs to batches: reading, cleaning, aligning, marking and packing."""

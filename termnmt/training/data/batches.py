@@ -1,0 +1,87 @@
+"""An endless stream of token batches, marked afresh in every epoch."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from termnmt.models.tokenizers.vocabulary import BOS, EOS, PAD
+from termnmt.training.data.marking import Marker
+from termnmt.training.data.packing import BatchLayout, by_length, packed
+
+_POOL_BATCHES = 300  # about this many batches are made and sorted at a time
+_JOINED_SHARE = 0.01
+_JOINED_CHARS = 300
+
+
+class Batch(NamedTuple):
+    source: Tensor  # [B, S]
+    previous: Tensor  # [B, T]: each target after a BOS
+    real: Tensor  # [N]: the places in the flattened target that are not padding
+    labels: Tensor  # [N]
+
+    def to(self, device: torch.device) -> list[Tensor]:
+        return [part.to(device, non_blocking=device.type == "cuda") for part in self]
+
+
+class Group(NamedTuple):
+    """The examples of a batch."""
+
+    layout: BatchLayout
+    epoch: float  # epochs done once this batch is
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(target) for row in self.layout.rows for _, target in row)
+
+    def collated(self) -> Batch:
+        rows, (source_width, target_width) = self.layout
+        source = _padded([[token for source, _ in row for token in source] for row in rows], source_width)
+        target = _padded([[token for _, target in row for token in target] for row in rows], target_width)
+        previous = np.column_stack([np.full(len(target), BOS), target[:, :-1]])
+        previous[previous == EOS] = BOS
+        places = np.flatnonzero(target != PAD)
+        return Batch(*map(torch.from_numpy, (source, previous, places, target.ravel()[places])))
+
+
+def batches(
+    marker: Marker, batch_tokens: int, seed: int, after: float = 0, *, packing: bool = False
+) -> Iterator[Group]:
+    """The stream from where `after` epochs are done."""
+    size = len(marker.sources)
+    pools = size // max(1, _POOL_BATCHES * batch_tokens // 16) + 1
+    for epoch in count(int(after)):
+        rng = random.Random(f"{seed} {epoch}")
+        order = list(range(size))
+        rng.shuffle(order)
+        for pool in range(pools):
+            if epoch + (pool + 1) / pools <= after:
+                continue
+            if pool:  # so that it does not depend on the pools that are skipped
+                rng.seed(f"{seed} {epoch} {pool}")
+            examples = [
+                marker.example(pairs, rng) for pairs in _sometimes_joined(order[pool::pools], marker, rng)
+            ]
+            groups = packed(examples, batch_tokens, rng) if packing else by_length(examples, batch_tokens)
+            rng.shuffle(groups)
+            for done, group in enumerate(groups, 1):
+                if (reached := epoch + (pool + done / len(groups)) / pools) > after:
+                    yield Group(group, reached)
+
+
+def _sometimes_joined(order: list[int], marker: Marker, rng: random.Random) -> Iterator[list[int]]:
+    while order:
+        pairs = [order.pop()]
+        if rng.random() < _JOINED_SHARE:
+            room = rng.randrange(_JOINED_CHARS) - len(marker.sources[pairs[0]])
+            while order and (room := room - len(marker.sources[order[-1]])) > 0:
+                pairs.append(order.pop())
+        yield pairs
+
+
+def _padded(rows: Sequence[list[int]], width: int) -> np.ndarray:
+    return np.array([row + [PAD] * (width - len(row)) for row in rows])
