@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from termnmt.text.files import write_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_pairs
 
 EVALUATE = ["termnmt_cli", "evaluate", "--json"]

@@ -15,7 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from termnmt import Glossary
-from termnmt.text.files import read_lines, write_lines
+from termnmt.text.files import read_lines
+from termnmt.text.outputs import write_lines
 
 LINES = 40_000
 

@@ -9,7 +9,8 @@ from termnmt import evaluate
 from termnmt.evaluation.metrics import bleu_by_length
 from termnmt.language.pairs import Langs
 from termnmt.models.presets import PRESETS
-from termnmt.text.files import read_lines, write_lines
+from termnmt.text.files import read_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_corpus, read_pairs
 
 # For each data set: its languages, its presets, and the most words of a short and of a middling source.

@@ -8,7 +8,8 @@ from statistics import median
 
 from common import arguments, print_table, termnmt, trained
 from termnmt import Glossary
-from termnmt.text.files import read_lines, write_lines
+from termnmt.text.files import read_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_pairs
 
 _SIZES = 1, 10_000, 100_000

@@ -13,7 +13,8 @@ from sacrebleu.significance import PairedTest
 from termnmt.errors import TermnmtError
 from termnmt.evaluation.metrics import bleu_by_length, bleu_metric, evaluate
 from termnmt.evaluation.wmt_metrics import TaggedReference, exact_matches, term_edit_rate
-from termnmt.text.files import read_lines, write_lines
+from termnmt.text.files import read_lines
+from termnmt.text.outputs import write_lines
 
 SOURCES = ["Please wear a mask indoors.", "The virus and the mask.", "Good morning."]
 REFERENCES = ["请在室内戴口罩出行。", "病毒和口罩。", "早上好。"]

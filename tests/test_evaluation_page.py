@@ -6,7 +6,7 @@ import subprocess
 import lxml.html
 import pytest
 
-from termnmt.text.files import write_lines
+from termnmt.text.outputs import write_lines
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = (

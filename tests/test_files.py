@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from termnmt.errors import TermnmtError
-from termnmt.text import files, limits
+from termnmt.text import files, limits, outputs
 
 CHINESE = "face mask\t口罩\nneural network\t神经网络\nvaccine\t疫苗\n"
 
@@ -74,16 +74,16 @@ def test_a_bad_pipe_is_named_by_line():
 def test_missing_and_unequal_files(path, tmp_path):
     with pytest.raises(TermnmtError, match="cannot be read"):
         files.read_lines(path)
-    files.write_lines(path, ["a"])
-    files.write_lines(tmp_path / "b.txt", ["a", "b"])
+    outputs.write_lines(path, ["a"])
+    outputs.write_lines(tmp_path / "b.txt", ["a", "b"])
     with pytest.raises(TermnmtError, match=r"has 2 lines but .* has 1"):
         files.read_parallel(path, tmp_path / "b.txt")
 
 
 def test_a_failed_write_leaves_the_old_file(path):
-    files.write_lines(path, ["旧"])
+    outputs.write_lines(path, ["旧"])
     with pytest.raises(ZeroDivisionError):
-        files.write_lines(path, (str(1 / number) for number in (1, 0)))
+        outputs.write_lines(path, (str(1 / number) for number in (1, 0)))
     assert (path.read_bytes(), list(path.parent.iterdir())) == ("旧\n".encode(), [path])
 
 
@@ -91,7 +91,7 @@ def test_check_output(path):
     path.touch()
     for output, message in ((path, "also an input"), (path.parent, "is a folder"), (path / "b", "not exist")):
         with pytest.raises(TermnmtError, match=message):
-            files.check_output(output, [None, path])
+            outputs.check_output(output, [None, path])
 
 
 def lines_of(chunks):
@@ -189,8 +189,8 @@ def test_a_pipe_may_be_utf16():
 
 
 def test_a_disk_that_is_full_only_on_syncing_leaves_the_old_file(path, monkeypatch):
-    files.write_lines(path, ["old"])
+    outputs.write_lines(path, ["old"])
     monkeypatch.setattr("os.fsync", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space")))
     with pytest.raises(TermnmtError, match="No space"):
-        files.write_lines(path, ["new"])
+        outputs.write_lines(path, ["new"])
     assert (files.read_lines(path), list(path.parent.iterdir())) == (["old"], [path])

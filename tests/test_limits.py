@@ -17,7 +17,7 @@ from termnmt.terms.glossary import match_lines
 from termnmt.terms.json_lines import read_record
 from termnmt.terms.locating import locate, occurrences, occurrences_by_target
 from termnmt.terms.requirement import Requirement
-from termnmt.text import files, limits
+from termnmt.text import files, limits, outputs
 
 EN_ZH = Langs("en", "zh")
 
@@ -28,7 +28,7 @@ def owed(*targets, forbidden=()):
 
 def test_line_length(tmp_path):
     longest, path = "a" * limits.LINE_CHARACTERS, tmp_path / "a.txt"
-    files.write_lines(path, [longest, longest + "a"])
+    outputs.write_lines(path, [longest, longest + "a"])
     for read in (
         lambda: files.read_lines(path),
         lambda: files.read_chunks(path),
@@ -58,7 +58,7 @@ def test_overlapping_terms(monkeypatch):
 
 def test_term_length(tmp_path):
     longest = "a" * limits.TERM_CHARACTERS
-    files.write_lines(tmp_path / "g.tsv", [f"{longest}\t猫", f"cat\t{longest}a"])
+    outputs.write_lines(tmp_path / "g.tsv", [f"{longest}\t猫", f"cat\t{longest}a"])
     with pytest.raises(TermnmtError, match=r"line 2: .* more than 2,000 characters"):
         Glossary.load(tmp_path / "g.tsv")
     with pytest.raises(TermnmtError, match="more than 2,000 characters"):
@@ -87,7 +87,7 @@ def test_nesting_of_records_ignores_brackets_in_text():
 )
 def test_structure_of_glossaries(tmp_path, monkeypatch, name, text, message):
     monkeypatch.setattr(limits, "GLOSSARY_MARKS", 1000)
-    files.write_lines(tmp_path / name, [text])
+    outputs.write_lines(tmp_path / name, [text])
     with pytest.raises(TermnmtError, match=message):
         Glossary.load(tmp_path / name)
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from peers.toolkit import BEAM, LONGEST_OUTPUT, SIDES, Toolkit
 from termnmt.models.presets import TransformerShape
-from termnmt.text.files import read_lines, write_lines
+from termnmt.text.files import read_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import Pair
 
 

@@ -14,7 +14,8 @@ from sacrebleu.metrics import BLEU
 from common import remembered, termnmt, trained
 from peers.subwords import Subwords
 from peers.toolkit import BEAM, DATA_SET, Recipe, Report, Toolkit
-from termnmt.text.files import read_lines, split_lines, write_lines
+from termnmt.text.files import read_lines, split_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_corpus
 
 _SOURCE_PIECES, _TARGET_PIECES = 3000, 3500  # of the peers

@@ -14,7 +14,8 @@ from peers.eole_toolkit import Eole
 from peers.joeynmt_toolkit import BucketedJoeyNMT, JoeyNMT
 from peers.toolkit import DATA_SET, Recipe, Toolkit
 from termnmt.models.presets import Shape, TransformerShape
-from termnmt.text.files import read_lines, write_lines
+from termnmt.text.files import read_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import Pair, read_corpus
 
 _BATCH_TOKENS, _DROPOUT, _REPORT_STEPS = 2048, 0.1, 5

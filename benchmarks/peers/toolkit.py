@@ -17,7 +17,7 @@ from typing import ClassVar, NamedTuple
 from common import finish
 from peers.environment import peer_python
 from termnmt.models.presets import Shape
-from termnmt.text.files import write_lines
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import Pair
 
 DATA_SET = "tatoeba-en-zh"

@@ -137,7 +137,7 @@ def _prompted() -> Iterator[list[str]]:
 
 def emit(lines: Iterable[str], output: Path | None) -> None:
     """Write each line to standard output as it comes, or all of them to a file."""
-    from termnmt.text.files import write_lines
+    from termnmt.text.outputs import write_lines
 
     if output is not None and str(output) != "-":
         if _is_redirected_to(sys.stdin, output):

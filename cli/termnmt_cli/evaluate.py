@@ -85,7 +85,7 @@ def evaluate(
     """
     from termnmt.evaluation import loading, metrics, report, tables
     from termnmt.terms.formats import write_table
-    from termnmt.text.files import check_output
+    from termnmt.text.outputs import check_output
 
     written = list(filter(None, [term_table, sentences, html]))
     if len({path.resolve() for path in written}) < len(written):

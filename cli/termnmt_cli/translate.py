@@ -76,7 +76,7 @@ def translate(
     from termnmt.terms.formats import write_table
     from termnmt.terms.glossary import numbered
     from termnmt.terms.json_lines import match_json_lines
-    from termnmt.text.files import check_output
+    from termnmt.text.outputs import check_output
 
     for path in filter(None, (output, review)):
         check_output(path, [file, *term_files, *(path for model in models for path in model.glob("*"))])

@@ -14,7 +14,8 @@ from termnmt.config import TranslateOptions
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.models.folder import fingerprint
 from termnmt.models.loading import is_pretrained
-from termnmt.text.files import read_bytes, read_text, write_lines
+from termnmt.text.files import read_bytes, read_text
+from termnmt.text.outputs import write_lines
 
 _LIBRARIES = ("torch", "sentencepiece", "sentencex", "simplemma", "sacrebleu")
 _PRETRAINED_SUFFIXES = (".json", ".spm", ".model", ".safetensors", ".bin")  # settings, tokenizer, weights

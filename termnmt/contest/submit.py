@@ -22,7 +22,8 @@ from termnmt.terms.glossary import Glossary, match_own_terms
 from termnmt.terms.locating import occurrences
 from termnmt.terms.protected import unbreakable
 from termnmt.text.contest import ContestFolder
-from termnmt.text.files import check_output, path_list
+from termnmt.text.files import path_list
+from termnmt.text.outputs import check_output
 from termnmt.text.parallel import Pair, read_corpus, read_pairs
 from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator

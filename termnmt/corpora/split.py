@@ -11,7 +11,8 @@ from typing import NamedTuple
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs, base_language
 from termnmt.language.wording import counted
-from termnmt.text.files import read_bytes, replacing
+from termnmt.text.files import read_bytes
+from termnmt.text.outputs import replacing
 from termnmt.text.parallel import Data, Pair, read_corpus
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,8 @@ import zlib
 from termnmt.corpora.download import OnProgress, download
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs, base_language
-from termnmt.text.files import check_output, decode, split_lines, write_lines
+from termnmt.text.files import decode, split_lines
+from termnmt.text.outputs import check_output, write_lines
 
 SITE = "https://www.manythings.org/anki/"
 LICENCE = (

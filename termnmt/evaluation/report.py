@@ -11,7 +11,7 @@ from termnmt.evaluation.scores import Scores
 from termnmt.evaluation.tables import sentence_rows, side_by_side, term_rows
 from termnmt.evaluation.term_checks import CheckedLine
 from termnmt.language.words import Span
-from termnmt.text.files import replacing
+from termnmt.text.outputs import replacing
 
 Pieces = list[str | tuple[str, str]]  # plain text, or text and the class that highlights it
 

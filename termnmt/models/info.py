@@ -36,6 +36,7 @@ class ModelInfo(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     demonstration: bool = False  # trained on the embedded sample
     pretrained: str | None = None  # the Hugging Face model that it is, or was fine-tuned from
     frame: Frame = NO_FRAME
+    blank_slots: bool = False  # it was taught slots that show no source text
 
     @property
     def is_untaught(self) -> bool:

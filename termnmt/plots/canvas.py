@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.text.files import check_output, replacing
+from termnmt.text.outputs import check_output, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""Reading text files, and writing files whole or not at all."""
+"""Reading text files."""
 
 import gzip
 import io
@@ -6,11 +6,10 @@ import os
 import re
 import shutil
 import tempfile
-import uuid
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -172,43 +171,3 @@ def read_parallel(*paths: StrPath, encoding: str | None = None) -> list[list[str
 def path_list(paths: StrPath | Sequence[StrPath]) -> list[StrPath]:
     """For an argument that takes one path or several."""
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-
-
-def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse, before any work is done, an output that cannot be written or is one of the inputs."""
-    path = Path(path)
-    if path.is_dir():
-        raise TermnmtError("is a folder, not a file to write", path)
-    if not path.parent.is_dir():
-        raise TermnmtError(f"the folder {path.parent} does not exist", path)
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise TermnmtError("cannot be written (Permission denied)", path)
-    if path.is_file() and any(other and Path(other).exists() and path.samefile(other) for other in inputs):
-        raise TermnmtError("is also an input; choose another output file", path)
-
-
-@contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` once the block has ended without an error."""
-    if Path(path).exists() and not Path(path).is_file():  # a device or pipe cannot be replaced
-        yield Path(path)
-        return
-    target = Path(path).resolve()
-    temporary = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name[-60:]}")
-    try:
-        yield temporary
-        with temporary.open("rb+") as file:  # some file systems report a full disk only now
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
-    except OSError as error:
-        raise TermnmtError(f"cannot be written ({error.strerror})", path) from None
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
-
-
-def write_lines(path: StrPath, lines: Iterable[str]) -> None:
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(line + "\n" for line in lines)

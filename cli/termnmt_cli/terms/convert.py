@@ -20,7 +20,7 @@ def convert(glossary: Path, output: Path, columns: Any, langs: Any, encoding: st
 
     Example: termnmt terms convert client.tbx -o client.xlsx --langs en-zh
     """
-    from termnmt.text.files import check_output
+    from termnmt.text.outputs import check_output
 
     check_output(output, [glossary])
     loaded = options.load_glossary([glossary], langs, encoding, columns=columns)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """As `check_output`, where a folder among the inputs stands for its corpus and dictionaries."""
     from termnmt.text.contest import ContestFolder
-    from termnmt.text.files import check_output
+    from termnmt.text.outputs import check_output
 
     files = list(inputs)
     for folder in [ContestFolder.open(path) for path in files if path and path.is_dir()]:

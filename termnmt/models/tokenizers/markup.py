@@ -29,6 +29,7 @@ class Mark(NamedTuple):
     targets: Sequence[str] = ()
     marker: int = EXACT
     bare: bool = False
+    shown: str | None = None  # what stands beside a slot, if not the span's own text
 
 
 def source_ids(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> list[int]:
@@ -40,9 +41,7 @@ def source_tokens(text: str, marks: Iterable[Mark], vocabulary: Vocabulary) -> I
     """The same ids, each with the text that it stands for. All of a mark's ids stand for its whole span."""
     for ids, (position, end), is_mark in _source_runs(text, marks, vocabulary):
         span = position, end
-        pieces = [
-            b"" if is_mark else vocabulary.source.pieces[token - vocabulary.source_offset] for token in ids
-        ]
+        pieces = [b"" if is_mark else vocabulary.source_bytes(token) for token in ids]
         for token, piece in zip(ids, pieces):
             if not is_mark and not (piece and 0x80 <= piece[0] < 0xC0):  # else the rest of a character
                 start = end - len(text[position:end].lstrip())
@@ -69,7 +68,11 @@ def _source_runs(
         if mark.bare:
             space = vocabulary.source_space * (not text[mark.start - 1 : mark.start].strip())
             return [mark.slot] if mark.slot else vocabulary.encode_source(space + mark.targets[0])
-        ids = [mark.slot or TAG, *encode(vocabulary.source_space, mark.start, mark.end)[:_SHOWN_PIECES]]
+        if mark.shown is None:
+            shown = encode(vocabulary.source_space, mark.start, mark.end)
+        else:
+            shown = vocabulary.encode_source((vocabulary.source_space + mark.shown).rstrip())
+        ids = [mark.slot or TAG, *shown[:_SHOWN_PIECES]]
         for target in mark.targets:
             ids += [mark.marker, *vocabulary.spell_target(vocabulary.target_space + target)]
         return [*ids, TERM_END]

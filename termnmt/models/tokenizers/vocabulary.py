@@ -58,6 +58,10 @@ class Vocabulary:
     def encode_source(self, text: str) -> list[int]:
         return [piece + self.source_offset for piece in self.source.encode(text)]
 
+    def source_bytes(self, token: int) -> bytes:
+        """The text that an id from `encode_source` stands for."""
+        return self.source.pieces[token - self.source_offset]
+
     def encode_target(self, text: str) -> list[int]:
         return [piece + FIRST_PIECE for piece in self.target.encode(text)]
 

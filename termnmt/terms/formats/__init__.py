@@ -16,7 +16,7 @@ from termnmt.terms.entry import Entry
 from termnmt.terms.formats.mapping import entries_from_mapping
 from termnmt.terms.formats.options import ReadOptions
 from termnmt.terms.formats.report import write_table
-from termnmt.text import files, limits
+from termnmt.text import files, limits, outputs
 
 __all__ = ["GlossaryFile", "entries_from_mapping", "read_glossary", "write_glossary", "write_table"]
 
@@ -74,7 +74,7 @@ def write_glossary(entries: Iterable[Entry], path: StrPath, langs: Langs | None 
         raise TermnmtError(f"a glossary is written as {', '.join(_FORMATS)}", path)
     entries = list(entries)
     module, writer = _FORMATS[suffix]
-    with files.replacing(path) as temporary:
+    with outputs.replacing(path) as temporary:
         try:
             getattr(_module(module), writer)(entries, temporary, langs)
             if temporary.is_file():  # a pipe cannot be read back

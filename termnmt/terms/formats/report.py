@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.terms.formats import delimited
-from termnmt.text import files
+from termnmt.text import outputs
 
 if TYPE_CHECKING:
     import pandas
@@ -18,7 +18,7 @@ def write_table(frame: "pandas.DataFrame", path: StrPath) -> None:
         raise TermnmtError("a table is written as .tsv, .csv or .xlsx", path)
     rows = [list(frame.columns), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
     rows = [[" | ".join(map(str, v)) if isinstance(v, list | tuple) else v for v in row] for row in rows]
-    with files.replacing(path) as temporary:
+    with outputs.replacing(path) as temporary:
         if suffix == ".xlsx":
             from termnmt.terms.formats import workbook
 
