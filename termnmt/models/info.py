@@ -8,7 +8,7 @@ from termnmt.language.pairs import Langs
 from termnmt.models.presets import Count, Shape
 from termnmt.models.tokenizers.vocabulary import NO_FRAME, Frame
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Strategy = Literal["placeholder", "tag", "constrained"]
 TokenizerKind = Literal["subwords", "words", "characters"]
@@ -37,6 +37,7 @@ class ModelInfo(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     pretrained: str | None = None  # the Hugging Face model that it is, or was fine-tuned from
     frame: Frame = NO_FRAME
     blank_slots: bool = False  # it was taught slots that show no source text
+    checksums: dict[str, str] = {}  # CRC-32 of the folder's other files, by name; from format 3
 
     @property
     def is_untaught(self) -> bool:
