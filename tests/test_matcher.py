@@ -102,6 +102,26 @@ def test_chinese_words_with_or_without_languages():
     assert matched("华人|口罩", "中华人民共和国的口罩", "zh-en") == ["口罩"]
 
 
+@pytest.mark.parametrize(
+    ("terms", "line", "langs", "expected"),
+    [
+        ("華人|血壓|網絡", "𠮷😀中華人民共和國的華人有高血壓，要量血壓。", "zh_TW-en", ["華人", "血壓"]),
+        ("會計|銀行", "這個機會計劃由銀行的會計提出", "zh-en", ["銀行", "會計"]),
+        ("京都", "😀東京都に住む京都の人", "ja-en", ["京都"]),
+        ("ログ|グラム|ボックス", "プログラムのダイアログボックスとログ", "ja-en", ["ボックス", "ログ"]),
+        ("保存|アドレス|API", "メールアドレスをAPIで保存します", "ja-en", ["アドレス", "API", "保存"]),
+        ("クバネティス|トーク", "クバネティスクラスターのトークナイザー", "ja-en", ["クバネティス"]),
+    ],
+)
+def test_traditional_chinese_and_japanese_words(terms, line, langs, expected):
+    assert matched(terms, line, langs) == expected
+
+
+def test_long_terms_and_lines_without_spaces():
+    assert matched("网" * 2000, "网" * 8000, "zh-en") == ["网" * 2000] * 4
+    assert matched("京都", "東京都と京都の人。" * 3000, "ja-en") == ["京都"] * 3000
+
+
 def test_other_languages_match_by_lemma():
     assert matched("masque|cheval", "Les masques des chevaux", "fr-en") == ["masques", "chevaux"]
 

@@ -15,10 +15,11 @@ from typing import NamedTuple
 import ahocorasick
 
 from termnmt.errors import TermnmtError
+from termnmt.language.boundaries import ChineseBoundaries, JapaneseBoundaries
 from termnmt.language.lemmas import is_english_name, is_plural, lemma, plural_stem
 from termnmt.language.numbers import indivisible
 from termnmt.language.pairs import Langs, base_language, uses_spaces
-from termnmt.language.words import LAYOUT, TOKEN, WordSplitter, is_touching_char, is_word_char, tokens
+from termnmt.language.words import LAYOUT, TOKEN, is_touching_char, is_word_char, tokens
 from termnmt.terms.entry import Entry
 from termnmt.terms.protected import unbreakable
 from termnmt.terms.requirement import Requirement
@@ -29,7 +30,7 @@ _LOOKALIKES = str.maketrans(
 )
 _CONTRACTION = re.compile(r"(?<=\w['’])(?:s|d|m|ll|re|ve)\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
-_HAN_PAIR = re.compile("[\u3400-\u9fff]{2}")
+_UNSPACED_PAIR = re.compile("[\u3005\u3041-\u30ff\u3400-\u9fff\uff66-\uff9f]{2}")  # Han or kana
 _UNKNOWN = "???"  # the code of a root that no entry has
 
 # How well an entry fits the text, best first.
@@ -47,7 +48,12 @@ def _plain(token: str) -> str:
 
 
 class Matcher:
-    """In English only plurals count as inflected forms, unless `any_inflection` is set."""
+    """Finds `entries` in lines of the source language of `langs`.
+
+    With `ignore_case`, names and acronyms match lower-case text too. With `lemmas`, inflected forms match: in
+    English only plurals, unless `any_inflection` is set. With `segment_words`, a Chinese or Japanese term
+    does not match inside a longer word.
+    """
 
     def __init__(
         self,
@@ -62,12 +68,12 @@ class Matcher:
         self._entries, self._langs, self._ignore_case = entries, langs, ignore_case
         self._lemmas = lemmas
         self._plurals_only = base_language(langs.source) == "en" and not any_inflection
-        self._segment_words = segment_words and base_language(langs.source) != "ja"
+        self._segment_words = segment_words
         self._codes: dict[str, str] = {}  # by root
         self._code = lru_cache(maxsize=1 << 17)(lambda token: self._codes.get(self._root(token), _UNKNOWN))
         self._best = lru_cache(maxsize=1 << 17)(self._find_best)
         self._automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
-        self._same_key: dict[int, list[int]] = {}  # only for keys that several entries share
+        self._same_key: dict[int, dict[str, Entry]] = {}  # by source; only for keys that entries share
         self._sizes: list[int] = []  # each entry's tokens
         code = cache(self._add_code)
         for index, entry in enumerate(entries):
@@ -77,7 +83,9 @@ class Matcher:
             if first == index:
                 self._automaton.add_word(key, index)
             else:
-                self._same_key.setdefault(first, [first]).append(index)
+                self._same_key.setdefault(first, {entries[first].source: entries[first]})[entry.source] = (
+                    entry
+                )
         self._automaton.make_automaton()
 
     def match(self, line: str) -> Matches:
@@ -135,27 +143,28 @@ class Matcher:
         return sorted(hits)
 
     def _inside_units(self, line: str, blocks: list[Requirement]) -> set[int]:
-        """Where no term starts or ends: inside protected text, a number, a code or a Chinese word."""
+        """Where no term starts or ends: inside protected text, a number, a code or a word."""
         spans = [block.span for block in blocks if block.span]
         if _DIGIT.search(line):
             spans += indivisible(line)
         inside = {place for start, end in spans for place in range(start + 1, end)}
-        if self._segment_words and not line.isascii() and _HAN_PAIR.search(line) and self._splitter:
-            places = (place for start, end in self._splitter.spans(line) for place in range(start + 1, end))
-            inside.update(place for place in places if _HAN_PAIR.match(line, place - 1))
+        if self._segment_words and not line.isascii() and _UNSPACED_PAIR.search(line) and self._boundaries:
+            inside.update(self._boundaries.inside_words(line))
         return inside
 
     @cached_property
-    def _splitter(self) -> WordSplitter | None:
-        """None if no entry is Chinese. That is judged by script, since the languages may be a guess."""
+    def _boundaries(self) -> ChineseBoundaries | JapaneseBoundaries | None:
+        """None if no entry needs them. That is judged by script, since the languages may be a guess."""
         terms = [
             e.source for e in self._entries if not e.source.isascii() and any(map(is_touching_char, e.source))
         ]
-        return WordSplitter("zh", terms) if terms else None
+        if not terms:
+            return None
+        return (JapaneseBoundaries if base_language(self._langs.source) == "ja" else ChineseBoundaries)(terms)
 
     def _add_code(self, token: str) -> str:
-        # Each place has its own range, which aligns hits with tokens, and is narrow, as the automaton
-        # searches a node's children one by one.
+        # Each of a code's three characters comes from a range of its own, so a hit cannot start mid-code.
+        # The ranges are narrow because the automaton searches a node's children one by one.
         number = len(self._codes)
         code = f"{128 + number % 64:c}{192 + number // 64 % 64:c}{256 + number // 4096:c}"
         return self._codes.setdefault(self._root(token), code)
@@ -176,7 +185,8 @@ class Matcher:
 
     def _find_best(self, first: int, text: str, shouting: bool) -> tuple[int, Entry, tuple[str, ...]]:
         """The fit, entry and targets for `text`. Of entries that fit equally well, the later wins."""
-        entries = [self._entries[index] for index in self._same_key.get(first, (first,))]
+        by_source = self._same_key.get(first, {})
+        entries = [by_source[text]] if text in by_source else [*by_source.values()] or [self._entries[first]]
         fit, place = min((self._fit(e.source, text, shouting), -place) for place, e in enumerate(entries))
         entry = entries[-place]
         if entry.source not in entry.targets:
