@@ -5,8 +5,6 @@ import unicodedata
 import warnings
 from collections.abc import Iterable
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import regex
@@ -85,13 +83,6 @@ class WordSplitter:
 @cache
 def word_splitter(language: str) -> WordSplitter:
     return WordSplitter(language)
-
-
-def jieba_dictionary() -> str:
-    """The text of jieba's word list, without the time that importing jieba takes."""
-    package = find_spec("jieba")
-    assert package and package.origin
-    return Path(package.origin).with_name("dict.txt").read_bytes().decode()
 
 
 def _load_jieba(extra_words: Iterable[str]) -> Any:
