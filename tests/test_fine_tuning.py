@@ -54,7 +54,7 @@ def test_fine_tuning_in_place_needs_overwrite_and_resumes(tmp_path, run):
 
 @pytest.mark.parametrize("setting", [{"preset": "gru"}, {"tokenizer": "subwords"}])
 def test_shape_and_vocabulary_cannot_be_chosen(tmp_path, setting):
-    with pytest.raises(TermnmtError, match=f"leave out --{next(iter(setting))}"):
+    with pytest.raises(TermnmtError, match=f"leave out `{next(iter(setting))}"):
         train(write_pairs(tmp_path), tmp_path / "tuned", start_from=FROZEN, **setting)
 
 

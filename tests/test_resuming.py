@@ -132,8 +132,8 @@ def test_time_already_spent_counts(folder):
     [
         ({"seed": 2}, "has seed 1, not 2"),
         ({"preset": "gru"}, "has no preset, not gru"),
-        ({"langs": "zh-en"}, "has --langs en-zh, not zh-en"),
-        ({"start_from": "other"}, "has no --from"),
+        ({"langs": "zh-en"}, "has `langs=` en-zh, not zh-en"),
+        ({"start_from": "other"}, "has no `start_from=`"),
         ({"data": "other.tsv"}, "training data differs"),
         ({"dev": "other.tsv"}, "dev set differs"),
         ({"terms": "other.tsv"}, "glossary differs"),
@@ -161,12 +161,12 @@ def test_a_damaged_or_newer_run_is_refused(folder, name, damage, message):
 
 
 def test_nothing_is_overwritten_unless_told(tmp_path, data, folder):
-    with pytest.raises(TermnmtError, match=r"holds a model.*--resume.*--overwrite"):
+    with pytest.raises(TermnmtError, match=r"holds a model.*resume=True.*overwrite=True"):
         train(data, folder)
     shutil.rmtree(folder / "resume")
-    with pytest.raises(TermnmtError, match=r"no run to resume.*--from.*--overwrite"):
+    with pytest.raises(TermnmtError, match=r"no run to resume.*start_from=.*overwrite=True"):
         train(data, folder, resume=True)
-    with pytest.raises(TermnmtError, match=r"not empty.*--overwrite"):
+    with pytest.raises(TermnmtError, match=r"not empty.*overwrite=True"):
         train(data, tmp_path, resume=True)
     with pytest.raises(TermnmtError, match=r"missing\.tsv"):
         train(tmp_path / "missing.tsv", tmp_path / "new")

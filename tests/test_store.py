@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import shutil
 from pathlib import Path
@@ -85,3 +86,34 @@ def test_a_missing_file_is_named(tmp_path, old_and_new):
     (tmp_path / "model" / "lexicon.json").unlink()
     with pytest.raises(TermnmtError, match=r"lacks lexicon\.json"):
         load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    "name", ["model.safetensors", "source.tokenizer", "target.tokenizer", "lexicon.json"]
+)
+def test_one_changed_bit_is_noticed(tmp_path, old_and_new, name):
+    content = bytearray((tmp_path / "model" / name).read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "model" / name).write_bytes(content)
+    with pytest.raises(TermnmtError, match=f"{name}: is damaged.*checksum"):
+        load(tmp_path / "model")
+
+
+def test_the_settings_may_be_edited(tmp_path, old_and_new):
+    path = tmp_path / "model" / "config.json"
+    config = json.loads(path.read_text())
+    config["decoding"]["length_reward"] = 2.5
+    path.write_text(json.dumps(config))
+    assert load(tmp_path / "model").info.decoding.length_reward == 2.5
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+def test_weights_that_are_no_numbers_are_refused_in_any_format(tmp_path, old_and_new, value):
+    model = old_and_new[0]
+    model.network.embedding.data[-1, -1] = value
+    model.save(tmp_path / "model")
+    shutil.copytree(FROZEN / "transformer", tmp_path / "old")
+    shutil.copy(tmp_path / "model" / "model.safetensors", tmp_path / "old")
+    for name in ("model", "old"):
+        with pytest.raises(TermnmtError, match="NaN or infinite"):
+            load(tmp_path / name)

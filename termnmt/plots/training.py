@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.models.training_log import LOG_FILE, LogRecord, decode_log
 from termnmt.plots.canvas import check_picture, drawing
 from termnmt.text.files import path_list
 from termnmt.text.transaction import read_files
@@ -14,22 +13,15 @@ from termnmt.text.transaction import read_files
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LOG = "log.jsonl"
 _DASHES = ("-", "--", ":")  # tell models apart once the ten colours are used up
 
 
-class _Record(msgspec.Struct):
-    seconds: float
-    loss: float | None = None
-    dev_bleu: float | None = None
-
-
 def plot_training(models: StrPath | Sequence[StrPath], output: StrPath) -> "Figure":
-    """One line for each model folder. A model may still be training."""
+    """Draw a line for each folder in `models`, which may still be training, to the .png or .svg `output`."""
     folders = list(map(Path, path_list(models)))
     if not folders:
         raise TermnmtError("name at least one model folder")
-    check_picture(output, [folder / _LOG for folder in folders])
+    check_picture(output, [folder / LOG_FILE for folder in folders])
     logs = list(map(_read_log, folders))
     names = [folder.resolve().name for folder in folders]
     if len(set(names)) < len(names):
@@ -53,17 +45,9 @@ def plot_training(models: StrPath | Sequence[StrPath], output: StrPath) -> "Figu
     return figure
 
 
-def _read_log(folder: Path) -> list[_Record]:
-    path = folder / _LOG
-    if (log := read_files(folder, [_LOG]).get(_LOG)) is None:
-        raise TermnmtError(f"holds no {_LOG}; name a folder that `termnmt train` wrote", folder)
-    records = []
-    for number, line in enumerate(log.splitlines(keepends=True), 1):
-        try:
-            records.append(msgspec.json.decode(line, type=_Record))
-        except msgspec.DecodeError as error:
-            if line.strip() and line.endswith(b"\n"):  # an unfinished line is still being written
-                raise TermnmtError(f"not a training record ({error})", path, number) from None
-    if not records:
-        raise TermnmtError("holds no training record", path)
+def _read_log(folder: Path) -> list[LogRecord]:
+    if (content := read_files(folder, [LOG_FILE]).get(LOG_FILE)) is None:
+        raise TermnmtError(f"holds no {LOG_FILE}; name a folder that `termnmt train` wrote", folder)
+    if not (records := decode_log(content, folder / LOG_FILE)):
+        raise TermnmtError("holds no training record", folder / LOG_FILE)
     return records

@@ -9,7 +9,7 @@ import safetensors.torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.models.folder import MODEL_FILES, Weights, encode_tensors
+from termnmt.models.folder import MODEL_FILES, Weights, all_finite, checksum, encode_tensors
 from termnmt.text.transaction import holds_file, read_files, write_files
 from termnmt.training.data.inputs import Inputs
 
@@ -51,6 +51,7 @@ class RunState(msgspec.Struct, kw_only=True):
     digests: dict[str, str]  # of what the inputs held
     most_pairs: int  # that the first budget had time to prepare
     counters: Counters = msgspec.field(default_factory=Counters, name="standing")  # its key on disk
+    checksum: str | None = None  # of the file of tensors; from model format 3
 
 
 class _Versioned(msgspec.Struct):
@@ -64,8 +65,10 @@ class Checkpoint:
     tensors: Weights = field(default_factory=dict)  # named "group/name"; none before the first step
 
     def save(self, folder: StrPath) -> None:
-        state = msgspec.json.format(msgspec.json.encode(self.state)) + b"\n"
-        write_files(folder, self.model_files | {_STATE: state, _TENSORS: encode_tensors(self.tensors)})
+        tensors = encode_tensors(self.tensors)
+        state = msgspec.json.encode(msgspec.structs.replace(self.state, checksum=checksum(tensors)))
+        files = {_STATE: msgspec.json.format(state) + b"\n", _TENSORS: tensors}
+        write_files(folder, self.model_files | files)
 
     @classmethod
     def load(cls, folder: StrPath) -> "Checkpoint":
@@ -74,9 +77,14 @@ class Checkpoint:
             if msgspec.json.decode(files[_STATE], type=_Versioned).version > _VERSION:
                 raise TermnmtError("resuming this run needs a newer termnmt", folder)
             state = msgspec.json.decode(files.pop(_STATE), type=RunState)
-            return cls(state, files, safetensors.torch.load(files.pop(_TENSORS)))
+            if state.checksum and state.checksum != checksum(files[_TENSORS]):
+                raise _damaged(folder)
+            tensors = safetensors.torch.load(files.pop(_TENSORS))
         except (KeyError, ValueError, msgspec.DecodeError, safetensors.SafetensorError):
             raise _damaged(folder) from None
+        if not all_finite(tensors):
+            raise _damaged(folder)
+        return cls(state, files, tensors)
 
 
 def holds_run(folder: StrPath) -> bool:

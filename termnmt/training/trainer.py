@@ -13,8 +13,9 @@ import torch
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.wording import counted
-from termnmt.models.folder import LogRecord, SavedModel, Weights
+from termnmt.models.folder import SavedModel, Weights, all_finite
 from termnmt.models.presets import TransformerShape
+from termnmt.models.training_log import LogRecord
 from termnmt.training.budget import Budget
 from termnmt.training.checkpoint import Checkpoint, flattened, restore
 from termnmt.training.data.batches import batches
@@ -184,7 +185,7 @@ class Trainer:
         return {"network": self._model.network.state_dict(), "optimiser": self._stepper.optimiser.state()}
 
     def _check_finite(self) -> None:
-        if not torch.stack([tensor.sum() for tensor in flattened(self._learnt()).values()]).isfinite().all():
+        if not all_finite(flattened(self._learnt())):
             raise self._diverged()
 
     def _diverged(self) -> TermnmtError:
