@@ -26,7 +26,7 @@ def test_translate_writes_a_line_for_each_and_a_summary(run, model, tmp_path):
     first, blank, last = lines_of(tmp_path / "out.txt")
     assert (result.exit_code, result.stdout, blank) == (0, "", "")
     assert "狐狸" in first and "比尔" not in last
-    for part in ("Loaded 2 entries", "1 matched, 1 placed, 0 repaired", "--ignore-case"):
+    for part in ("Loaded 2 entries", "1 matched, 1 placed, 0 repaired", "Left 1 near miss to the model"):
         assert part in result.stderr
 
 

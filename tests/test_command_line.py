@@ -5,15 +5,20 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pytest
 
 from termnmt import __version__
+from termnmt.language.mismatch import warn_of_wrong_language
+from termnmt.language.pairs import Langs
 from termnmt.language.wording import counted
 from termnmt.text import limits
 from termnmt_cli import console
 from termnmt_cli.main import main
+
+FROZEN = Path(__file__).parent / "format_2" / "transformer"
 
 
 def command_names(command=main, name="termnmt"):
@@ -95,3 +100,68 @@ def test_too_many_terms_name_the_file_and_line(run, tmp_path):
     (tmp_path / "in.txt").write_text("a fox\n" + "fox " * (limits.TERMS_A_LINE + 1))
     result = run("terms", "match", "dict.tsv", "in.txt")
     assert result.exit_code == 1 and "in.txt, line 2: has more than" in result.stderr
+
+
+def float_options(command=main, words=()):
+    for param in command.params:
+        if "float" in param.type.name:
+            yield (*words, param.opts[-1])
+    for word, subcommand in getattr(command, "commands", {}).items():
+        yield from float_options(subcommand, (*words, word))
+
+
+@pytest.mark.parametrize("words", [*float_options(), ("evaluate", "--fail-under")], ids=" ".join)
+def test_nan_and_inf_are_wrong_usage(run, words):
+    for value in ("nan", "inf", "-inf"):
+        result = run(*words, value)
+        assert result.exit_code == 2 and f"Invalid value for '{words[-1]}'" in result.stderr
+
+
+def test_control_characters_are_spelled_out_in_errors(run):
+    result = run("terms", "match", "\x1b]0;title\x07\x9b2J.tsv", input="")
+    assert r"\x1b]0;title\x07\x9b2J.tsv" in result.stderr
+
+
+def test_results_hold_control_characters_only_off_a_terminal(run, tmp_path):
+    screen, terminal = pytest.importorskip("pty").openpty()
+    (tmp_path / "in.txt").write_text("a fox \x9b2J\n", encoding="utf-8")
+    arguments = ["terms", "match", "dict.tsv", "in.txt", "--json"]
+    subprocess.run([sys.executable, "-m", "termnmt_cli", *arguments], stdout=terminal, check=True)
+    assert rb"a fox \x9b2J" in os.read(screen, 1000)
+    assert "a fox \x9b2J" in run(*arguments).stdout
+
+
+@pytest.mark.parametrize("name", ["a.po", "a.SRT", "a.xlf", "a.html", "a.docx", "a.json", "a.md", "a.po.gz"])
+def test_a_structured_file_is_refused_unless_it_is_called_text(run, tmp_path, name):
+    (tmp_path / name).write_text("I see a cat.\n")
+    refused = run("translate", name, "--model", FROZEN, "-o", "out")
+    assert refused.exit_code == 1 and "--format text" in refused.stderr and not (tmp_path / "out").exists()
+    assert run("translate", name, "--model", FROZEN, "--format", "text").stdout == "我看见一只猫。\n"
+
+
+def test_input_in_the_wrong_language_gets_a_warning(run):
+    assert "looks like zh, not en" in run("translate", "--model", FROZEN, input="猫很小。\n").stderr
+    assert "Warning" not in run("translate", "--model", FROZEN, input="The cat is small.\n").stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "langs", "is_wrong"),
+    [
+        ("我用 Windows 系统工作。", "en-zh", True),
+        ("Кошка очень маленькая.", "en-de", True),
+        ("これは小さな猫です。", "zh-en", True),
+        ("This is the cat that you saw.", "zh-en", True),
+        ("This is the cat that you saw.", "de-en", True),
+        ("The word 电脑 means computer.", "en-zh", False),
+        ("我用 Windows 系统工作。", "zh-en", False),
+        ("サーバーのユーザー名です。", "ja-en", False),
+        ("iPhone 15 Pro Max", "zh-en", False),
+        ("Dit is de kat of de hond van mijn buurman.", "nl-en", False),
+        ("Кошка очень маленькая.", "ru-en", False),
+        ("π = 3.14", "en-zh", False),
+        ("", "en-zh", False),
+    ],
+)
+def test_the_wrong_language_is_told_by_script_or_as_english(caplog, line, langs, is_wrong):
+    warn_of_wrong_language([line], Langs.parse(langs))
+    assert ("wrong language" in caplog.text) == is_wrong

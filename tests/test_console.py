@@ -52,3 +52,8 @@ def test_redirection_cannot_make_an_input_the_output(tmp_path, monkeypatch):
         with pytest.raises(TermnmtError, match="also an input"):
             console.emit(["two"], path)
     assert path.read_bytes() == b"one\n"
+
+
+def test_messages_spell_out_control_characters(capsys):
+    console.warn("a\x1b[2J\rb\x9b\tc\nd")
+    assert capsys.readouterr().err == "Warning: a\\x1b[2J\\x0db\\x9b\tc\nd\n"

@@ -50,6 +50,6 @@ def test_what_cannot_be_exported_is_refused(model, tmp_path):
         export(Path(__file__).parent / "format_1" / "recurrent", tmp_path / "ct2")
     with pytest.raises(TermnmtError, match="ct2-transformers-converter"):
         export("google-t5/t5-small", tmp_path / "ct2")
-    with pytest.raises(TermnmtError, match="in the way"):
+    with pytest.raises(TermnmtError, match="already exists"):
         export(model, model)
     assert not any(tmp_path.iterdir())

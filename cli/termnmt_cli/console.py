@@ -1,12 +1,13 @@
 """Standard input, results on standard output, and messages and progress on standard error."""
 
+import io
 import logging
 import os
 import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -21,6 +22,32 @@ if TYPE_CHECKING:
 
 _PARAMETER = re.compile(r"`(\w+)=(?:True|'([^'`]*)')?`|`clean=False`")
 _OPTION_NAMES = {"start_from": "from", "sources": "src", None: "keep-dictionary"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but tab and line feed
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that a file cannot send commands to the terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+class _PrintableOutput(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(printable(text) if isinstance(text, str) else text)  # click probes with bytes
+        return len(text)
+
+
+@contextmanager
+def printable_results() -> Iterator[None]:
+    """Make standard output `printable` if it is a terminal. A file or pipe gets the text as it is."""
+    if not (isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.isatty()):
+        yield
+        return
+    terminal = _PrintableOutput(sys.stdout.buffer, "utf-8", "backslashreplace", line_buffering=True)
+    try:
+        with redirect_stdout(terminal):
+            yield
+    finally:
+        terminal.detach()
 
 
 def with_options(message: str) -> str:
@@ -50,18 +77,18 @@ def _write(message: str) -> None:
     """To standard error, without breaking a progress bar."""
     from tqdm import tqdm
 
-    tqdm.write(message, file=sys.stderr)
+    tqdm.write(printable(message), file=sys.stderr)
 
 
 def report_matches(summary: str | None, near_misses: int) -> None:
-    """`summary` is None if no term was matched."""
+    """`summary` is None if no term was matched. `near_misses` differ from an entry only in case."""
     if summary:
         say(f"{summary}.")
     else:
         warn("no glossary term was matched in the input.")
     if near_misses:
         misses = counted(near_misses, "near miss", "near misses")
-        say(f"{misses}, where only the case differs from an entry's; --ignore-case matches those.")
+        say(f"Left {misses} to the model: in another case, a name or acronym is usually another word.")
 
 
 class LogHandler(logging.Handler):
@@ -123,6 +150,13 @@ def _is_redirected_to(stream: TextIO, file: Path | int) -> bool:
         return _is_file(stream) and os.path.samestat(os.fstat(stream.fileno()), os.stat(file))
     except OSError:
         return False
+
+
+def results_file(output: Path | None) -> Path | None:
+    """The file that `emit` writes to, for `check_outputs`."""
+    if output is not None and str(output) != "-":
+        return output
+    return Path("/dev/stdout") if _is_redirected_to(sys.stdout, Path("/dev/stdout")) else None
 
 
 def _prompted() -> Iterator[list[str]]:

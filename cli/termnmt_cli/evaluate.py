@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from termnmt_cli import options
+from termnmt_cli.console import results_file
 from termnmt_cli.options import PATH
 
 if TYPE_CHECKING:
@@ -85,13 +86,9 @@ def evaluate(
     """
     from termnmt.evaluation import loading, metrics, report, tables
     from termnmt.terms.formats import write_table
-    from termnmt.text.outputs import check_output
+    from termnmt.text.outputs import check_outputs
 
-    written = list(filter(None, [term_table, sentences, html]))
-    if len({path.resolve() for path in written}) < len(written):
-        raise click.UsageError("--term-table, --sentences and --html need a file each.")
-    for path in written:
-        check_output(path, [*hyps, *refs, src, *term_files])
+    check_outputs([results_file(None), term_table, sentences, html], [*hyps, *refs, src, *term_files])
     outputs, against = loading.load(hyps, refs, src, langs=langs, encoding=encoding, terms_key=terms_key)
     if against.sources is None and (term_files or by_length):
         raise click.UsageError(f"{'--terms' if term_files else '--by-length'} needs --src.")

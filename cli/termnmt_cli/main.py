@@ -6,6 +6,7 @@ import gc
 import inspect
 import io
 import logging
+import math
 import sys
 from typing import Any
 
@@ -13,13 +14,14 @@ import click
 
 from termnmt import __version__
 from termnmt.errors import TermnmtError
-from termnmt_cli.console import LogHandler, with_options
+from termnmt_cli.console import LogHandler, printable, printable_results, with_options
 from termnmt_cli.data import data
 from termnmt_cli.demo import demo
 from termnmt_cli.evaluate import evaluate
 from termnmt_cli.export import export
 from termnmt_cli.plot import plot
 from termnmt_cli.presets import presets
+from termnmt_cli.signals import exit_on_signals
 from termnmt_cli.submit import submit
 from termnmt_cli.terms import terms
 from termnmt_cli.train import train
@@ -35,7 +37,8 @@ class _Commands(click.Group):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         _logger.handlers = [LogHandler()]
         _logger.setLevel(logging.INFO)
-        return super().main(*args, **kwargs)
+        with exit_on_signals(), printable_results():
+            return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -43,7 +46,12 @@ class _Commands(click.Group):
         except (TermnmtError, OSError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise  # click ends quietly on a closed pipe
-            raise click.ClickException(with_options(str(error))) from None
+            raise click.ClickException(printable(with_options(str(error)))) from None
+        except click.ClickException as error:
+            if (message := printable(error.format_message())) == error.format_message():
+                raise
+            kind = click.UsageError if isinstance(error, click.UsageError) else click.ClickException
+            raise kind(message) from None
 
 
 @click.group(
@@ -64,8 +72,17 @@ def _be_quiet(ctx: click.Context, param: click.Parameter, quiet: bool) -> None:
         _logger.setLevel(logging.WARNING)
 
 
+def _check_finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is not a finite number.")
+    return value
+
+
 def _add_common_parts(command: click.Command) -> None:
-    """Accept --quiet at every level, and keep each example on one line, fit for pasting."""
+    """Accept --quiet at every level, refuse nan and inf, and keep each example on one line for pasting."""
+    for param in command.params:
+        if isinstance(param.type, click.types.FloatParamType):
+            param.callback = param.callback or _check_finite
     click.option(
         "-q",
         "--quiet",

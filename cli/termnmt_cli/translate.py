@@ -1,6 +1,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import click
 
 from termnmt.language.wording import counted
 from termnmt_cli import options
-from termnmt_cli.console import emit, input_chunks, progress_bar, report_matches, say, warn
+from termnmt_cli.console import emit, input_chunks, progress_bar, report_matches, results_file, say, warn
 from termnmt_cli.options import PATH
 
 if TYPE_CHECKING:
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
 @options.as_json
 @click.option("--jsonl", is_flag=True, help="Read JSON Lines with terms for each line, as from FILE.jsonl.")
 @options.terms_key
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["text"]),
+    help="Read FILE as plain lines, whatever its name.",
+)
 @options.strategy
 @click.option("--soft", is_flag=True, help="Let the model decline a term.")
 @click.option("--inflect", is_flag=True, help="Accept an inflected form of a target.")
@@ -59,6 +66,7 @@ def translate(
     as_json: bool,
     jsonl: bool,
     terms_key: str | None,
+    file_format: str | None,
     review: Path | None,
     langs: Any,
     precision: Any,
@@ -76,12 +84,17 @@ def translate(
     from termnmt.terms.formats import write_table
     from termnmt.terms.glossary import numbered
     from termnmt.terms.json_lines import match_json_lines
-    from termnmt.text.outputs import check_output
+    from termnmt.text.outputs import check_outputs
+    from termnmt.text.structured import check_plain_text, format_suffix
 
-    for path in filter(None, (output, review)):
-        check_output(path, [file, *term_files, *(path for model in models for path in model.glob("*"))])
-    if output and output == review:
-        raise click.UsageError("-o and --review name the same file.")
+    jsonl = jsonl or bool(terms_key)
+    if jsonl and file_format:
+        raise click.UsageError("--format text does not go with --jsonl or --terms-key.")
+    if file and not (jsonl or file_format):
+        check_plain_text(file)
+        jsonl = format_suffix(file) in ("jsonl", "ndjson")
+    model_files = (path for model in models for path in model.glob("*"))
+    check_outputs([results_file(output), review], [file, *term_files, *model_files])
     chunks = input_chunks(file, encoding)
     from termnmt.translator import Translator
 
@@ -91,15 +104,16 @@ def translate(
     if reason := looks_noisy(glossary):
         warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
     match = glossary.matcher(translator.langs).match
-    if jsonl or terms_key or (file and file.suffix.lower() == ".jsonl"):
+    if jsonl:
         matched = match_json_lines(chunks, file or "standard input", translator.langs, match, terms_key)
     else:
         match = numbered(match, file or "standard input")
         matched = (((line, match(line)) for line in chunk) for chunk in chunks)
 
     tally, started = Tally(keeps_doubtful=bool(review)), time.monotonic()
+    checked = _language_checked(matched, translator.langs)
     results = _counted(
-        translator.stream(matched, TranslateOptions().updated(**settings)), tally, bool(output)
+        translator.stream(checked, TranslateOptions().updated(**settings)), tally, bool(output)
     )
     emit(_formatted(results, as_json, settings["nbest"] > 1), output)
     say(f"Translated {counted(tally.lines, 'line')} in {time.monotonic() - started:.1f} s.")
@@ -108,6 +122,19 @@ def translate(
     if review:
         write_table(review_table(tally.doubtful), review)
         say(f"Listed {counted(len(tally.doubtful), 'placement')} to review in {review}.")
+
+
+def _language_checked(chunks: Iterable[Iterable[Any]], langs: Any) -> Iterator[Iterable[Any]]:
+    """`chunks` of (line, matches), after a look at the language of the first lines."""
+    from termnmt.language.mismatch import warn_of_wrong_language
+
+    for number, chunk in enumerate(map(iter, chunks)):
+        if number:
+            yield chunk
+        else:
+            first = list(islice(chunk, 1000))
+            warn_of_wrong_language([line for line, _ in first], langs)
+            yield chain(first, chunk)
 
 
 def _counted(results: Iterable["Translation"], tally: "Tally", with_bar: bool) -> Iterator["Translation"]:

@@ -23,7 +23,7 @@ from termnmt.terms.locating import occurrences
 from termnmt.terms.protected import unbreakable
 from termnmt.text.contest import ContestFolder
 from termnmt.text.files import path_list
-from termnmt.text.outputs import check_output
+from termnmt.text.outputs import check_outputs
 from termnmt.text.parallel import Pair, read_corpus, read_pairs
 from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
@@ -75,8 +75,8 @@ def submit(
     test = folder.test_file(langs.source)
     dictionaries = path_list(terms or folder.dictionary(langs) or ())
     inputs = [test, *filter(None, [folder.pairs]), *folder.sides.values(), *dictionaries]
-    for path in (output, record_path(output)):
-        check_output(path, [*inputs, *(file for model in models for file in Path(model).glob("*"))])
+    model_files = (file for model in models for file in Path(model).glob("*"))
+    check_outputs([output, record_path(output)], [*inputs, *model_files])
     earlier = Record.load(repeat) if repeat else None
     clean = earlier.clean if earlier else clean
     source = read_source(test, langs, encoding, terms_key)

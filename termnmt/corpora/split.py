@@ -4,16 +4,14 @@ import logging
 import random
 import unicodedata
 from collections import Counter
-from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs, base_language
 from termnmt.language.wording import counted
 from termnmt.text.files import read_bytes
-from termnmt.text.outputs import replacing
 from termnmt.text.parallel import Data, Pair, read_corpus
+from termnmt.text.transaction import check_new_folder, write_new_folder
 
 logger = logging.getLogger(__name__)
 
@@ -36,10 +34,13 @@ def split_corpus(
     langs: str | Langs | None = None,
     encoding: str | None = None,
 ) -> Split:
-    """Write the pairs of `data` to the new or empty folder `output`, in the contest's layout."""
-    output = Path(output)
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise TermnmtError("already exists; choose a new or empty folder", output)
+    """Write the pairs of `data` to the new or empty folder `output`, in the contest's layout.
+
+    `data` is a file of pairs, a (source, target) tuple of files or a contest folder. `dev` and `test` are
+    numbers of pairs or, below 1, shares; `seed` decides which pairs they get. `langs` and `encoding` are
+    detected unless they are given.
+    """
+    check_new_folder(output)
     pairs, pair, folder = read_corpus(data, langs, encoding)
     source, target = map(base_language, pair)
     if source == target or len(source + target) != 4:
@@ -57,13 +58,7 @@ def split_corpus(
     files[f"{source}-{target}.dic"] = next(
         (read_bytes(path) for path in dictionaries if path.stem == f"{source}-{target}"), b""
     )
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TermnmtError(f"cannot be made ({error.strerror})", output) from None
-    with ExitStack() as stack:  # all are written before any appears
-        for name, content in files.items():
-            stack.enter_context(replacing(output / name)).write_bytes(content)
+    write_new_folder(output, files)
     return split
 
 

@@ -14,6 +14,7 @@ from termnmt.language.wording import counted
 from termnmt.language.words import tidy
 from termnmt.terms.glossary import TermMapping
 from termnmt.text import files, limits
+from termnmt.text.outputs import check_output, replacing
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def read_source(
 def write_submission(path: StrPath, outputs: Sequence[str], source: Source, langs: str | Langs) -> None:
     """Write `outputs` whole or not at all, in the format that the suffix of `path` names."""
     langs, suffix, file = Langs.parse(langs), Path(path).suffix.lower(), source.file
-    outputs.check_output(path, [file.path])
+    check_output(path, [file.path])
     if len(outputs) != len(source.lines):
         raise TermnmtError(
             f"not written: {counted(len(outputs), 'line')} for {counted(len(source.lines), 'test line')}",
@@ -101,7 +102,7 @@ def write_submission(path: StrPath, outputs: Sequence[str], source: Source, lang
         text = wmt21.render(outputs, file.text if file.segments else None, base_language(langs.target))
     else:
         text = "".join(line + "\n" for line in outputs)
-    with outputs.replacing(path) as temporary:
+    with replacing(path) as temporary:
         temporary.write_bytes(_zipped(text, Path(path).stem) if suffix == ".zip" else text.encode())
 
 

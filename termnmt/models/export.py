@@ -1,6 +1,5 @@
 """Writing a model in CTranslate2's format."""
 
-import os
 import tempfile
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -15,6 +14,8 @@ from termnmt.models.presets import Style, TransformerShape
 from termnmt.models.tokenizers.base import BYTE_PIECES, Tokenizer
 from termnmt.models.tokenizers.vocabulary import EOS, FIRST_PIECE
 from termnmt.models.transformer import Transformer
+from termnmt.text.outputs import writing
+from termnmt.text.transaction import check_new_folder, write_new_folder
 
 _LONGEST = 1024  # pieces of a source or translation
 _MARKERS = ["<blank>", "<s>", "</s>", *(f"<marker{token}>" for token in range(EOS + 1, FIRST_PIECE))]
@@ -22,10 +23,11 @@ _PRETRAINED = "is pretrained, or fine-tuned from such a model; ct2-transformers-
 
 
 def export(model: StrPath, folder: StrPath, weights: Literal["int8", "float32"] = "int8") -> None:
-    """Write the Transformer in `model` to the new `folder`, with its SentencePiece models if it has them."""
-    folder = Path(folder)
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise TermnmtError("is in the way; choose a new folder", folder)
+    """Write the Transformer in the folder `model` to the new or empty `folder`.
+
+    `weights` is the type that they are stored in. Its SentencePiece models, if it has any, go with it.
+    """
+    check_new_folder(folder)
     if is_pretrained(model):
         raise TermnmtError(_PRETRAINED, model)
     saved = SavedModel.load(model, torch.device("cpu"))
@@ -37,16 +39,12 @@ def export(model: StrPath, folder: StrPath, weights: Literal["int8", "float32"] 
     spec = _spec(saved, shape)
     spec.validate()
     spec.optimize(weights)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:  # whole or not at all
-        (staged := Path(temporary, "model")).mkdir()
-        spec.save(str(staged))
-        if saved.info.tokenizer == "subwords":
-            (staged / "source.spm").write_bytes(saved.vocabulary.source.stored)
-            (staged / "target.spm").write_bytes(saved.vocabulary.target.stored)
-        if folder.exists():
-            folder.rmdir()
-        os.rename(staged, folder)
+    with writing(folder), tempfile.TemporaryDirectory() as temporary:
+        spec.save(temporary)
+        files = {path.name: path.read_bytes() for path in Path(temporary).iterdir()}
+    if saved.info.tokenizer == "subwords":
+        files |= {"source.spm": saved.vocabulary.source.stored, "target.spm": saved.vocabulary.target.stored}
+    write_new_folder(folder, files)
 
 
 def _spec(saved: SavedModel, shape: TransformerShape) -> Any:

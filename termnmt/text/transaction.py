@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.text.outputs import staging, status, writing
 
 UNCOMMITTED, _COMMITTED = ".termnmt-writing", ".termnmt-written"
 _ATTEMPTS = 100
@@ -51,24 +52,42 @@ def _newest(folder: StrPath, name: str, use: Callable[[Path], Found]) -> Found |
 
 
 def write_files(folder: StrPath, files: Mapping[str, bytes]) -> None:
-    """Replace all of `files` or, if the process dies or the disk is full, none."""
+    """Replace all of `files`, given by name, or none if the process dies or the disk is full."""
     staged = Path(folder, UNCOMMITTED)
     try:
         settle(folder)
         for name, content in files.items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            with (staged / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            with staging(staged / name, Path(folder, name)):
+                (staged / name).write_bytes(content)
         _move(staged, Path(folder, _COMMITTED))
         settle(folder)
     except OSError as error:
-        raise TermnmtError(
-            f"cannot be written ({error.strerror}); any earlier save is intact", folder
-        ) from None
+        intact = "; the earlier save is intact" * any(os.path.isfile(Path(folder, name)) for name in files)
+        raise TermnmtError(f"cannot be written ({error.strerror}){intact}", folder) from None
     finally:
         shutil.rmtree(staged, ignore_errors=True)
+
+
+def check_new_folder(folder: StrPath) -> None:
+    """Refuse, before any work is done, a `folder` that is neither new nor empty."""
+    with writing(folder):
+        if status(folder) and (not os.path.isdir(folder) or set(os.listdir(folder)) - {UNCOMMITTED}):
+            raise TermnmtError("already exists; choose a new or empty folder", folder)
+
+
+def write_new_folder(folder: StrPath, files: Mapping[str, bytes]) -> None:
+    """`write_files` into a new or empty `folder`, for programs that know nothing of the hidden subfolders."""
+    check_new_folder(folder)
+    is_new = not os.path.exists(folder)
+    try:
+        write_files(folder, files)
+    except BaseException:
+        with suppress(OSError):
+            settle(folder)
+            if is_new:
+                os.rmdir(folder)
+        raise
 
 
 def settle(folder: StrPath) -> None:

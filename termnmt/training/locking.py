@@ -19,7 +19,7 @@ _LOCK = ".termnmt-lock"
 def claimed(folder: StrPath, *, overwrite: bool, resume: bool) -> Iterator[None]:
     """Refuse a folder that cannot be written, is in use, or holds what the run was not told to replace."""
     folder = Path(folder)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise TermnmtError(
             f"cannot be a model folder, since {nearest} is no folder that can be written", folder
