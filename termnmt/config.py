@@ -42,6 +42,7 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
     model: Shape | None = None
     tokenizer: TokenizerKind = "subwords"
     vocabulary_size: Count | None = None
+    target_vocabulary_size: Count | None = None  # where it differs from the source's
     min_frequency: Count | None = None  # of a word or character
     max_words: Count = 150
     clean_subtitles: bool = True

@@ -8,9 +8,10 @@ import torch
 from safetensors.torch import load_file
 
 from termnmt import train
+from termnmt.models.presets import ALIGNED
 from termnmt.training.distributed import World
 from termnmt.training.stopping import Stop
-from tiny_runs import tiny_config, write_pairs
+from tiny_runs import SHAPE, tiny_config, write_pairs
 
 
 def torchrun(*args):
@@ -30,7 +31,11 @@ def torchrun(*args):
 def test_two_processes_resume_a_run_and_match_one_process(tmp_path, monkeypatch):
     monkeypatch.setattr(World, "batches_per_step", 2)  # as on two cores
     data, stop = write_pairs(tmp_path), Stop()
-    settings = {"config": tiny_config(), "steps": 10, "device": "cpu"}
+    settings = {
+        "config": tiny_config().updated(model=SHAPE | {"style": ALIGNED}),
+        "steps": 10,
+        "device": "cpu",
+    }
     train(data, tmp_path / "one", **settings)
     with pytest.raises(KeyboardInterrupt):
         train(

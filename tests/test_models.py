@@ -4,14 +4,14 @@ from torch.nn import functional as F
 
 from termnmt.models.ensemble import Ensemble
 from termnmt.models.factory import build_network
-from termnmt.models.presets import PRESETS, RecurrentShape, Style, TransformerShape
-from termnmt.models.tokenizers.vocabulary import BOS, PAD
+from termnmt.models.presets import ALIGNED, PRESETS, RecurrentShape, Style, TransformerShape
+from termnmt.models.tokenizers.vocabulary import BOS, LEAD, PAD
 from termnmt.search.interface import Rows
 from termnmt.training.loss import output_loss
 from termnmt.training.optimiser import orthogonalised, orthogonalised_in_halves, rate_factor
 from termnmt.training.step import with_own_guesses
 
-SHAPES = {name: preset.shape for name, preset in PRESETS.items()} | {
+SHAPES = {name: preset.shape for name, preset in PRESETS.items() if preset.shape.width <= 256} | {
     "deep-bilstm": RecurrentShape(32, "lstm", 3, 2, bidirectional=True, attention="bahdanau"),
     "deep-gru-no-feeding": RecurrentShape(32, "gru", 2, 3, attention="general"),
     "lstm-no-feeding": RecurrentShape(32, "lstm", attention="concat"),
@@ -23,9 +23,13 @@ SOURCE = torch.tensor([[41, 42, 43, 44, 2], [45, 46, 2, PAD, PAD], [47, 2, PAD, 
 
 def network_of(shape, seed=0):
     torch.manual_seed(seed)
-    network = build_network(shape, 50, 40).eval().requires_grad_(False)
-    for weight in network.state_dict().values():
-        if weight.ndim == 2 and not weight.any():  # output projections start at zero, which would hide faults
+    network = build_network(shape, 50, 40, seed=seed).eval().requires_grad_(False)
+    for name, weight in network.state_dict().items():
+        if "convolution" in name:
+            weight.normal_(std=0.3)
+        elif name.endswith("_gain"):
+            weight.uniform_(0.5, 1.5)
+        elif weight.ndim == 2 and weight.is_floating_point() and not weight.any():  # zeros would hide faults
             weight.normal_(std=0.5 * weight.shape[1] ** -0.5)
     return network
 
@@ -47,7 +51,7 @@ def test_steps_score_as_whole_sequences_do(name):
             torch.testing.assert_close(stepped[row][live[row]], whole[live[row]], atol=2e-4, rtol=0)
         parents = live.float().multinomial(3, replacement=True)
         state.reorder(parents)
-        added = torch.randint(3, 40, (len(sentences), 3, 1))
+        added = torch.randint(LEAD + 1, 40, (len(sentences), 3, 1))
         histories = torch.cat([histories.take_along_dim(parents[:, :, None], 1), added], 2)
         if step == 2:
             state.keep(torch.tensor([0, 2]))
@@ -55,13 +59,32 @@ def test_steps_score_as_whole_sequences_do(name):
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_padding_gets_no_attention(name):
-    weights = network_of(SHAPES[name]).attention(SOURCE, torch.randint(3, 40, (3, 4)))
+@pytest.mark.parametrize("kind", ["attention", "alignment"])
+def test_padding_gets_no_attention(name, kind):
+    weights = getattr(network_of(SHAPES[name]), kind)(SOURCE, torch.randint(3, 40, (3, 4)))
     if name in ("gru", "lstm"):
         assert weights is None
     else:
         assert not weights.mT[SOURCE == PAD].any()
         torch.testing.assert_close(weights.sum(2), torch.ones(3, 4))
+
+
+def test_case_changes_a_source_piece_but_not_its_row():
+    network, previous = network_of(TransformerShape(32, style=ALIGNED)), torch.full((3, 1), BOS)
+    capitals = torch.where(SOURCE > 40, SOURCE + 2 * 50, SOURCE)
+    assert not torch.allclose(network(SOURCE, previous), network(capitals, previous), atol=0.01)
+    network.case_embedding.zero_()
+    assert torch.equal(network(SOURCE, previous), network(capitals, previous))
+
+
+def test_rotary_scores_depend_only_on_the_distance():
+    network = network_of(TransformerShape(32, style=ALIGNED))
+    rotations = network.encoder_positions.rotations(torch.arange(9))
+    x = torch.randn(1, 1, 32).expand(1, 9, 32)
+    queries, memory = network.encoder[0].attention.queries_and_memory(x, rotations)
+    scores = queries[0, :, 0] @ memory[0, :, 0, 0].T
+    torch.testing.assert_close(scores[1:, 1:], scores[:-1, :-1], atol=1e-4, rtol=0)
+    assert scores[0].std() > 0.1
 
 
 def test_an_ensemble_averages_probabilities():

@@ -5,7 +5,7 @@ import random
 import pytest
 import torch
 
-from termnmt.models.presets import TransformerShape
+from termnmt.models.presets import ALIGNED, Style, TransformerShape
 from termnmt.models.tokenizers.vocabulary import EOS
 from termnmt.training.data.batches import Group
 from termnmt.training.data.packing import by_length, packed
@@ -31,8 +31,9 @@ def test_every_example_is_packed_once_and_with_little_padding(seed):
     assert sum(len(batch.labels) for batch in batches) > 0.88 * sum(b.previous.numel() for b in batches)
 
 
-def test_examples_in_one_row_do_not_see_each_other():
-    network, examples = network_of(TransformerShape(32)), examples_of(30, 0)
+@pytest.mark.parametrize("style", [Style(), ALIGNED], ids=["plain", "aligned"])
+def test_examples_in_one_row_do_not_see_each_other(style):
+    network, examples = network_of(TransformerShape(32, style=style)), examples_of(30, 0)
 
     def vectors(layouts):
         found = {}

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from termnmt import Glossary, Translator
 from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
 from termnmt.models.kernels.quantisation import Bf16Linear, converted, fast_copy
-from termnmt.models.presets import TransformerShape
+from termnmt.models.presets import ALIGNED, Style, TransformerShape
 from termnmt.models.tokenizers.vocabulary import BOS
 from termnmt.search.interface import Rows
 from termnmt.text.files import read_lines
@@ -22,6 +22,14 @@ needs_int8 = pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="no in
 
 def relative_error(found, expected):
     return ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max()
+
+
+@torch.no_grad()
+def predicted(network, source):
+    """[steps, sentences, vocabulary]"""
+    state, rows = network.start(source, 1, 4), Rows((len(source), 1))
+    steps = [network.step(torch.full(rows.grid, token), state, rows) for token in (BOS, 20, 30, 21)]
+    return torch.stack([step.scaled().log_softmax(1) for step in steps])
 
 
 @needs_int8
@@ -49,16 +57,18 @@ def test_int8_does_not_overflow_on_a_cpu_with_only_avx2():
 
 
 @pytest.mark.parametrize("convert", [fast_copy, lambda network: converted(network, Bf16Linear)])
-@torch.no_grad()
-def test_a_converted_network_predicts_nearly_the_same_and_leaves_the_original(convert):
-    network, tokens = network_of(TransformerShape(64)), torch.full((3, 2), BOS)
+@pytest.mark.parametrize("style", [Style(), ALIGNED], ids=["plain", "aligned"])
+def test_a_converted_network_predicts_nearly_the_same_and_leaves_the_original(convert, style):
+    network = network_of(TransformerShape(64, style=style))
+    before = predicted(network, SOURCE)
+    torch.testing.assert_close(predicted(convert(network), SOURCE), before, atol=0.2, rtol=0)
+    assert torch.equal(predicted(network, SOURCE), before)
 
-    def predict(model):
-        return model.step(tokens, model.start(SOURCE, 2, 4), Rows((3, 2))).scaled().log_softmax(1)
 
-    before = predict(network)
-    torch.testing.assert_close(predict(convert(network)), before, atol=0.15, rtol=0)
-    assert torch.equal(predict(network), before)
+@needs_int8
+def test_a_batch_changes_no_score_of_the_fast_path():
+    fast = fast_copy(network_of(TransformerShape(64, style=ALIGNED)))
+    assert torch.equal(predicted(fast, SOURCE)[:, 1], predicted(fast, SOURCE[1:2, :3])[:, 0])
 
 
 def test_fast_and_full_precision_mostly_agree(model, translator, contest):

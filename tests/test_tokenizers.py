@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from termnmt.language.pairs import Langs
 from termnmt.models.tokenizers.base import BYTE_PIECES, UNKNOWN
+from termnmt.models.tokenizers.casing import CAPITALISED, LOWER, UPPER
 from termnmt.models.tokenizers.markup import Mark, restore, source_ids, source_tokens, target_ids
 from termnmt.models.tokenizers.subwords import Subwords
-from termnmt.models.tokenizers.vocabulary import EOS, FIRST_PIECE, SLOTS, Vocabulary
+from termnmt.models.tokenizers.vocabulary import CASE_FRAME, EOS, FIRST_PIECE, SLOTS, Vocabulary
 from termnmt.models.tokenizers.words import Units
 
 LINES = [
@@ -94,3 +95,33 @@ def test_source_tokens_know_their_text(vocabulary):
     ids, spans = zip(*source_tokens(text, marks, vocabulary))
     assert list(ids) == source_ids(text, marks, vocabulary)
     assert [word for span in dict.fromkeys(spans) if (word := text[slice(*span)].strip())] == text.split()
+
+
+@pytest.fixture(scope="module")
+def folding(vocabulary):
+    return Vocabulary(vocabulary.source, vocabulary.target, vocabulary.langs, CASE_FRAME)
+
+
+@pytest.mark.parametrize(
+    ("text", "cases"),
+    [
+        (" the cat sat", [LOWER, LOWER, LOWER]),
+        (" The CAT sat", [CAPITALISED, UPPER, LOWER]),
+        (" the cat Sat", [LOWER, LOWER, CAPITALISED]),
+        ("A cat", [CAPITALISED, LOWER]),
+        ("A CAT", [UPPER, UPPER]),
+    ],
+)
+def test_case_is_a_feature_of_the_same_pieces(folding, text, cases):
+    ids = folding.encode_source(text)
+    assert [divmod(token, folding.size) for token in ids] == list(
+        zip(cases, folding.encode_source(text.lower()))
+    )
+    assert b"".join(map(folding.source_bytes, ids)).decode() == text
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text())
+@example("İstanbul ẞ Ⱥb ǅ ΟΔΟΣ 龘A McDonald")
+def test_folded_pieces_stand_for_as_many_characters(folding, text):
+    assert len(b"".join(map(folding.source_bytes, folding.encode_source(text))).decode()) == len(text)

@@ -4,6 +4,7 @@ import shutil
 from itertools import islice
 
 import pytest
+import torch
 
 from termnmt import TermnmtError, TrainConfig, Translator, train
 from termnmt.language.alignment import align
@@ -29,7 +30,7 @@ def twenty(tmp_path_factory, pairs):
     return path
 
 
-SMALL_PRESETS = [name for name in PRESETS if name not in ("transformer-medium", "transformer-base")]
+SMALL_PRESETS = [name for name in PRESETS if not name.endswith(("-small", "-medium", "-base"))]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ SMALL_PRESETS = [name for name in PRESETS if name not in ("transformer-medium", 
         *((name, "subwords") for name in SMALL_PRESETS),
         ("gru-bahdanau", "words"),
         ("transformer-tiny", "characters"),
+        ("aligned-micro", "words"),
     ],
 )
 def test_twenty_pairs_are_learnt_and_terms_are_kept(tmp_path, twenty, preset, tokenizer):
@@ -64,6 +66,13 @@ def test_a_seeded_run_repeats_exactly_and_other_seeds_make_an_ensemble(tmp_path,
     train(sample, tmp_path / "d", steps=1, vocabulary_size=900)
     with pytest.raises(TermnmtError, match="differs from"):
         Translator.load(tmp_path / "a", tmp_path / "d")
+
+
+def test_training_and_loading_leave_the_global_generators_alone(tmp_path, twenty):
+    before = random.getstate(), torch.get_rng_state().tolist()
+    train(twenty, tmp_path, steps=3, dropout=0.1, teacher_forcing=0.8)
+    Translator.load(tmp_path)
+    assert (random.getstate(), torch.get_rng_state().tolist()) == before
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path, twenty):

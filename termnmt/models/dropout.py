@@ -26,7 +26,7 @@ def _pool(rate: float, dtype: torch.dtype, size: int) -> Tensor:
 
 
 class PooledDropout(nn.Module):
-    """Slices each mask from a pool of random draws, at a random offset."""
+    """On a CPU, slices each mask from a pool of random draws. It never uses torch's global generators."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -36,7 +36,8 @@ class PooledDropout(nn.Module):
         if not self.training or not self.rate:
             return x
         if not x.is_cpu:
-            return nn.functional.dropout(x, self.rate)
+            generator = torch.Generator(x.device).manual_seed(thread_random.rng.getrandbits(63))
+            return x * torch.empty_like(x).bernoulli_(1 - self.rate, generator=generator).div_(1 - self.rate)
         size = x.numel()
         pool = _pool(self.rate, x.dtype, _POOL_SIZE * (1 + 2 * size // _POOL_SIZE))
         offset = thread_random.rng.randrange(len(pool) - size)

@@ -5,6 +5,7 @@ Shapes: B sentences, Q queries in each, N hypotheses, L keys, D width, H heads, 
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -52,39 +53,58 @@ class Attention(_Block):
     def __init__(self, shape: TransformerShape, dropout: PooledDropout) -> None:
         super().__init__(shape, dropout)
         self.heads = shape.heads
-        inner, bias = shape.heads * (shape.style.head_width or shape.width // shape.heads), shape.style.biases
+        inner, bias = shape.heads * shape.head_width, shape.style.biases
         self.query = nn.Linear(shape.width, inner, bias)
         self.key_value = nn.Linear(shape.width, 2 * inner, bias)
         self.output = nn.Linear(inner, shape.width, bias)
-        self.joint: nn.Module | None = None  # a faster stand-in for the first two on one input
+        self.qk_gain = nn.Parameter(torch.ones(shape.head_width)) if shape.style.qk_norm else None
+        self.joint: nn.Module | None = None  # for translation, one layer in place of `query` and `key_value`
         nn.init.zeros_(self.output.weight)
 
-    def queries_and_memory(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def queries_and_memory(self, x: Tensor, rotations: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Both of one input, for self-attention. `rotations` are as in `Context`, or [2, d] for one step."""
         if not self.joint:
-            return self.queries(x), self.memory(x)
+            return self.queries(x, rotations), self.memory(x, rotations)
         found = self.joint(x).unflatten(-1, (3, self.heads, -1))
+        if self.qk_gain is not None or rotations is not None:
+            both = found[..., :2, :, :].flatten(-3, -2)  # a view
+            both.copy_(self._prepared(both, rotations))
         return found[..., 0, :, :], found[..., 1:, :, :]
 
-    def queries(self, x: Tensor) -> Tensor:
+    def queries(self, x: Tensor, rotations: Tensor | None = None) -> Tensor:
         """[..., H, d] of x [..., D], which comes from `read`."""
-        return self.query(x).unflatten(-1, (self.heads, -1))
+        return self._prepared(self.query(x).unflatten(-1, (self.heads, -1)), rotations)
 
-    def memory(self, x: Tensor) -> Tensor:
+    def memory(self, x: Tensor, rotations: Tensor | None = None) -> Tensor:
         """The keys and values [..., 2, H, d] of x [..., D]."""
-        return self.key_value(x).unflatten(-1, (2, self.heads, -1))
+        memory = self.key_value(x).unflatten(-1, (2, self.heads, -1))
+        if self.qk_gain is None and rotations is None:
+            return memory
+        keys, values = memory.unbind(-3)
+        return torch.stack([self._prepared(keys, rotations), values], -3)
+
+    def _prepared(self, x: Tensor, rotations: Tensor | None) -> Tensor:
+        """Queries or keys [..., H, d], normalised and rotated where the style asks for it."""
+        if self.qk_gain is not None:
+            gain = self.qk_gain if x.is_cpu else self.qk_gain.to(x.dtype)  # only a CPU's kernel mixes types
+            x = F.layer_norm(x, gain.shape, gain).to(x.dtype)
+        if rotations is not None:
+            cosines, sines = rotations.to(x.dtype).split(1, -2)
+            x = x * cosines + x.roll(x.shape[-1] // 2, -1) * sines
+        return x
 
     def forward(self, queries: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
         """`queries` [B, Q, H, d] attend to `memory` [B, L, 2, H, d] under `bias` [B, 1 or H, Q, L]."""
         keys, values = memory.permute(2, 0, 3, 1, 4).unbind()
         if keys.is_cpu and keys.dtype == torch.bfloat16:  # where the fused kernel is ten times slower
-            mixed = _weights(queries, keys, bias) @ values
+            mixed = attention_weights(queries, keys, bias) @ values
         else:
             mixed = F.scaled_dot_product_attention(queries.transpose(1, 2), keys, values, bias.to(keys.dtype))
         return self.output(mixed.transpose(1, 2).flatten(2))
 
 
-def _weights(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-    """[B, H, Q, L], given `keys` [B, H, L, d]."""
+def attention_weights(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+    """[B, H, Q, L], given `queries` [B, Q, H, d] and `keys` [B, H, L, d]."""
     scores = queries.transpose(1, 2) @ keys.mT
     return torch.add(bias.to(keys.dtype), scores, alpha=keys.shape[-1] ** -0.5).softmax(-1)
 
@@ -98,7 +118,7 @@ class FeedForward(_Block):
         self.output = nn.Linear(shape.feed_forward, shape.width, style.biases)
         self._activation = _ACTIVATIONS[style.activation]
         self.is_plain = style.activation == "relu" and not (style.biases or style.gated)
-        self.fused: nn.Module | None = None  # a faster stand-in for the whole
+        self.fused: nn.Module | None = None  # for translation, a faster replacement for the whole
         nn.init.zeros_(self.output.weight)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -108,11 +128,42 @@ class FeedForward(_Block):
         return self.output(inner * self.gated(x) if self.gated else inner)
 
 
+class Convolution(nn.Module):
+    """A depthwise convolution of width 3, less its middle weight: what a token takes from two neighbours."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(2, 1, width))  # not a matrix, which Muon would orthogonalise
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        first_weight, second_weight = self.weight.to(first.dtype)
+        return first * first_weight + second * second_weight
+
+
+class Context(NamedTuple):
+    """What self-attention over whole rows knows of each token's place."""
+
+    bias: Tensor  # [B, 1 or H, Q, L]
+    rotations: Tensor | None  # [Q, 2, d]
+    # For the convolution: how far back each neighbour is, and [B, Q, 1] with 1 where it is in the sentence.
+    neighbours: list[tuple[int, Tensor]]
+
+
+class StepContext(NamedTuple):
+    """The same for one step of N hypotheses."""
+
+    own: CachedAttention
+    source: CachedAttention
+    rotations: Tensor | None  # [2, d]
+    neighbours: list[Tensor]  # the cache entries [N] of the token before and the one before that, if any
+
+
 class Layer(nn.Module):
     """An encoder layer, or with `cross` a decoder layer."""
 
     def __init__(self, shape: TransformerShape, dropout: PooledDropout, *, cross: bool) -> None:
         super().__init__()
+        self.convolution = Convolution(shape.width) if shape.style.convolution else None
         self.attention = Attention(shape, dropout)
         if cross:
             self.cross = Attention(shape, dropout)
@@ -121,31 +172,45 @@ class Layer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        bias: Tensor,
+        context: Context,
         source: tuple[Tensor, Tensor] | None = None,
-        cross_weights: list[Tensor] | None = None,
+        cross_queries: list[Tensor] | None = None,
     ) -> Tensor:
-        """x is [B, Q, D]. `source` is the cross-attention's memory and bias; `cross_weights` collects."""
-        queries, memory = self.attention.queries_and_memory(self.attention.read(x))
-        if hidden_keys := bias.shape[-1] - x.shape[1]:
+        """x is [B, Q, D]. `source` is cross-attention's memory and bias; its queries join `cross_queries`."""
+        read = self.attention.read(x)
+        if self.convolution:
+            taken = self.convolution(*(read.roll(back, 1) * mask for back, mask in context.neighbours))
+            x, read = x + taken, read + taken
+        queries, memory = self.attention.queries_and_memory(read, context.rotations)
+        if hidden_keys := context.bias.shape[-1] - x.shape[1]:
             memory = torch.cat([memory, memory[:, :1].expand(-1, hidden_keys, -1, -1, -1)], 1)
-        x = self.attention.add(x, self.attention(queries, memory, bias))
+        x = self.attention.add(x, self.attention(queries, memory, context.bias))
         if source is not None:
             queries = self.cross.queries(self.cross.read(x))
-            if cross_weights is not None:
-                cross_weights.append(_weights(queries, source[0][:, :, 0].transpose(1, 2), source[1]))
+            if cross_queries is not None:
+                cross_queries.append(queries)
             x = self.cross.add(x, self.cross(queries, *source))
         return self._fed_forward(x)
 
     def step(
-        self, x: Tensor, own: tuple[Tensor, CachedAttention], source: tuple[Tensor, CachedAttention]
-    ) -> Tensor:
-        """One token x [N, D] of each hypothesis. The last N entries of `own` receive its memory."""
-        (cache, own_lookup), (table, lookup) = own, source
-        queries, cache[-len(x) :] = self.attention.queries_and_memory(self.attention.read(x))
-        x = self.attention.add(x, self.attention.output(own_lookup.attend(queries, cache)))
+        self, x: Tensor, context: StepContext, caches: list[Tensor], source: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Advance one token x [N, D] of each hypothesis; also returns cross-attention's queries.
+
+        `caches` hold the keys and values and, for a convolution, its inputs. Their last N entries are
+        written here. `source` is cross-attention's table of keys and values.
+        """
+        read = self.attention.read(x)
+        if self.convolution:
+            caches[1][-len(x) :] = read
+            before = [caches[1].index_select(0, entries) for entries in context.neighbours]
+            taken = self.convolution(*before, *(torch.zeros_like(read) for _ in range(2 - len(before))))
+            x, read = x + taken, read + taken
+        queries, caches[0][-len(x) :] = self.attention.queries_and_memory(read, context.rotations)
+        x = self.attention.add(x, self.attention.output(context.own.attend(queries, caches[0])))
         queries = self.cross.queries(self.cross.read(x))
-        return self._fed_forward(self.cross.add(x, self.cross.output(lookup.attend(queries, table))))
+        x = self.cross.add(x, self.cross.output(context.source.attend(queries, source)))
+        return self._fed_forward(x), queries
 
     def _fed_forward(self, x: Tensor) -> Tensor:
         return self.feed_forward.add(x, self.feed_forward(self.feed_forward.read(x)))

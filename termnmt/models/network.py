@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.dropout import PooledDropout
+from termnmt.models.lexical_table import LexicalTable
 from termnmt.models.tokenizers.vocabulary import BOS, EOS, PAD
 from termnmt.search.interface import Logits, Rows
 
@@ -32,7 +33,9 @@ class Network(nn.Module):
         self.output_table: Tensor | None = None  # where it is not tied
         self.output_bias: Tensor | None
         self.register_buffer("output_bias", None)
-        self.output_layer: Callable[[Tensor], Logits] | None = None  # a faster stand-in for both
+        self.output_layer: Callable[[Tensor], Logits] | None = None  # a faster replacement for both
+        self.case_embedding: Tensor | None = None  # [2, D]: added to a capitalised piece, and one in capitals
+        self.lexical_table: LexicalTable | None = None  # of a network with an alignment head
 
     @property
     def device(self) -> torch.device:
@@ -50,6 +53,18 @@ class Network(nn.Module):
         """Where each step of `forward` attends [B, T, S], if the network has attention."""
         raise NotImplementedError
 
+    def alignment(self, source: Tensor, previous: Tensor) -> Tensor | None:
+        """The best word alignment weights [B, T, S] that the network has; None without attention.
+
+        Row t is for the token that follows `previous[:, t]`, and sums to 1. An alignment head puts the
+        weight of a token that translates nothing on the end of the source.
+        """
+        return self.attention(source, previous)
+
+    def forward_with_alignment(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
+        """`forward`, and from the same pass the weights [B, T, S] of the alignment head, if there is one."""
+        return self(source, previous), None
+
     def start(self, source: Tensor, beam: int, max_length: int) -> Any:
         raise NotImplementedError
 
@@ -64,7 +79,13 @@ class Network(nn.Module):
 
     def lookup(self, *ids: Tensor) -> tuple[Tensor, ...]:
         """The vectors of each [B, length]. One lookup for all, so that backward fills one gradient table."""
-        vectors = F.embedding(torch.cat(ids, 1), self.embedding) * self.width**0.5
+        joined, size = torch.cat(ids, 1), len(self.embedding)
+        if self.case_embedding is None:
+            vectors = F.embedding(joined, self.embedding)
+        else:
+            vectors = F.embedding(joined % size, self.embedding)
+            vectors = vectors + F.embedding(joined // size, F.pad(self.case_embedding, (0, 0, 1, 0)))
+        vectors = vectors * self.width**0.5
         if vectors.is_cpu and torch.is_autocast_enabled("cpu"):
             vectors = vectors.bfloat16()  # saves a conversion on the way into and out of every layer
         return vectors.split([part.shape[1] for part in ids], 1)

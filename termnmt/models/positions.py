@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from termnmt.models.layers import new_norm
 from termnmt.models.presets import TransformerShape
 
+_ROTARY_BASE = 1000  # less than is usual, since a sentence is short
+
 
 class Positions(nn.Module):
     """`places` [L] count from 0."""
@@ -24,6 +26,10 @@ class Positions(nn.Module):
     def bias(self, mask: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
         """What self-attention adds to its scores [..., heads, queries, keys], `mask` included."""
         return mask
+
+    def rotations(self, places: Tensor) -> Tensor | None:
+        """[L, 2, d]: the cosines and signed sines by which self-attention turns its queries and keys."""
+        return None
 
 
 class Sinusoids(Positions):
@@ -63,7 +69,25 @@ class Relative(Positions):
         return mask + self.get_buffer("table")[classes].permute(2, 0, 1).to(mask.dtype)
 
 
+class Rotary(Positions):
+    """Su et al. 2021. A head's dimension i is paired with i + d / 2."""
+
+    def __init__(self, shape: TransformerShape) -> None:
+        super().__init__(shape)
+        self._pairs = shape.head_width // 2
+
+    def vectors(self, places: Tensor) -> Tensor:
+        return torch.zeros(len(places), 1, device=places.device)
+
+    def rotations(self, places: Tensor) -> Tensor:
+        angles = places[:, None] * _ROTARY_BASE ** -torch.linspace(0, 1, self._pairs, device=places.device)
+        cosines, sines = angles.cos(), angles.sin()
+        return torch.cat([cosines, cosines, -sines, sines], 1).unflatten(1, (2, -1))
+
+
 def new_positions(shape: TransformerShape, *, both_ways: bool) -> Positions:
+    if shape.style.positions == "rotary":
+        return Rotary(shape)
     if shape.style.positions == "relative":
         return Relative(shape, both_ways=both_ways)
     return Table(shape) if shape.style.positions == "table" else Sinusoids(shape)

@@ -12,7 +12,7 @@ class _Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
 
 
 class Style(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Where a pretrained Transformer differs from ours."""
+    """Where a Transformer differs from the plain pre-norm one."""
 
     norm: Literal["layer", "rms"] = "layer"
     epsilon: float = 1e-5
@@ -21,13 +21,20 @@ class Style(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     activation: Literal["relu", "gelu", "gelu_tanh", "silu"] = "relu"
     gated: bool = False
     head_width: Count | None = None  # None: the width shared among the heads
-    positions: Literal["sinusoids", "table", "relative"] = "sinusoids"
+    positions: Literal["sinusoids", "table", "relative", "rotary"] = "sinusoids"
     position_count: int = 0  # rows of the table, or classes of distances
     farthest: int = 0  # the distance from which all are in one class
     embedding_norm: bool = False
     own_output: bool = False  # the output layer is not the embedding table
     output_bias: bool = False
     lead: bool = False  # the decoder reads LEAD before the start of the sentence
+    qk_norm: bool = False  # queries and keys are normalised
+    convolution: bool = False  # before self-attention, each token takes in two neighbours
+    alignment_head: bool = False  # one head learns word alignment, and passes source embeddings to the output
+    case_feature: bool = False  # subwords of the source are in lower case, with an embedding for their case
+
+
+ALIGNED = Style(positions="rotary", qk_norm=True, convolution=True, alignment_head=True, case_feature=True)
 
 
 class TransformerShape(_Shape, frozen=True, tag="transformer"):
@@ -40,9 +47,16 @@ class TransformerShape(_Shape, frozen=True, tag="transformer"):
     def __post_init__(self) -> None:
         if self.width % (2 * self.heads) and not self.style.position_count:
             raise ValueError("width must be a multiple of twice the number of heads")
+        if self.style.positions == "rotary" and self.head_width % 2:
+            raise ValueError("rotary positions need an even head_width")
+
+    @property
+    def head_width(self) -> int:
+        return self.style.head_width or self.width // self.heads
 
     def __str__(self) -> str:
-        return f"Transformer of width {self.width} with {self.encoder_layers}+{self.decoder_layers} layers"
+        name = "Aligned Transformer" if self.style.alignment_head else "Transformer"
+        return f"{name} of width {self.width} with {self.encoder_layers}+{self.decoder_layers} layers"
 
 
 class RecurrentShape(_Shape, frozen=True, tag="recurrent"):
@@ -77,6 +91,11 @@ def _luong(score: Literal["dot", "general", "concat"]) -> Preset:
     return Preset(shape, f"LSTM with Luong attention, the {score} score and input feeding")
 
 
+def _aligned(width: int, heads: int, feed_forward: int, encoder: int, decoder: int, budget: str) -> Preset:
+    shape = TransformerShape(width, heads, feed_forward, encoder, decoder, ALIGNED)
+    return Preset(shape, f"Transformer with an alignment head: {budget}")
+
+
 PRESETS = {
     "gru": Preset(RecurrentShape(), "GRU without attention: the contest's baseline"),
     "lstm": Preset(RecurrentShape(cell="lstm"), "LSTM without attention"),
@@ -87,7 +106,7 @@ PRESETS = {
     "lstm-luong": _luong("general"),
     "lstm-luong-dot": _luong("dot"),
     "lstm-luong-concat": _luong("concat"),
-    # From small to large: without a choice, the largest that the data and the budget can train is taken.
+    # Plain Transformers, which CTranslate2 can run.
     "transformer-micro": Preset(
         TransformerShape(width=96, heads=3, feed_forward=192, encoder_layers=1), "Under a minute on a laptop"
     ),
@@ -103,4 +122,10 @@ PRESETS = {
         TransformerShape(width=512, heads=8, feed_forward=2048, encoder_layers=6, decoder_layers=3),
         "A GPU and half a million pairs or more",
     ),
+    # From small to large: without a choice, the largest that the data and the budget can train is taken.
+    "aligned-micro": _aligned(96, 3, 192, 1, 2, "under a minute on a laptop"),
+    "aligned-tiny": _aligned(128, 4, 512, 2, 2, "a few minutes on a laptop"),
+    "aligned-small": _aligned(256, 4, 768, 3, 2, "ten minutes to an hour on a laptop"),
+    "aligned-medium": _aligned(384, 6, 1152, 5, 2, "hours on a laptop, or minutes on a GPU"),
+    "aligned-base": _aligned(512, 8, 1536, 6, 3, "a GPU and half a million pairs or more"),
 }

@@ -1,26 +1,32 @@
-"""The Transformer: ours by default, and by its shape's `style` those of pretrained models.
+"""The Transformer. Its shape's `style` makes it plain, aligned, or like a pretrained model.
+
+In the aligned style, the first head of the last cross-attention is trained to look at the source piece that
+the next token translates. The source embeddings under its weights are added to the output vector, a lexical
+shortcut after Nguyen and Chiang (2018).
 
 Shapes: B sentences, K beam, N live hypotheses, S source length, T target length,
 D width, H heads, d head width.
 """
 
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.kernels.cached_attention import CachedAttention
-from termnmt.models.layers import Layer, new_norm
+from termnmt.models.layers import Context, Layer, StepContext, attention_weights, new_norm
+from termnmt.models.lexical_table import LexicalTable
 from termnmt.models.network import HIDDEN, Network
 from termnmt.models.positions import Positions, new_positions
 from termnmt.models.presets import TransformerShape
+from termnmt.models.tokenizers.casing import CASES
 from termnmt.models.tokenizers.vocabulary import BOS, EOS, LEAD, PAD
 from termnmt.search.interface import Logits, Rows, inherited
 
-# The encoder's keys come in blocks, whole vector registers. Attention is then twice as fast on a CPU, and
-# adds its terms in one order however much padding follows, so that a batch cannot change a result.
+# The encoder's keys are padded to a multiple of this, which fills whole vector registers. Attention is then
+# twice as fast on a CPU, and sums in one order however long the padding is, so a batch changes no result.
 _KEY_BLOCK = 16
 _FIRST_STEPS = 8  # the caches have room for these, and double when they are full
 
@@ -31,17 +37,34 @@ def _sentences(starts: Tensor) -> tuple[Tensor, Tensor]:
     return (starts | (order == 0)).cumsum(1), order - (order * starts).cummax(1).values
 
 
+class _Decoded(NamedTuple):
+    """The result of a teacher-forced pass."""
+
+    states: Tensor  # [B, T, D], before the last norm
+    source_vectors: Tensor  # [B, S, D]: the embeddings
+    queries: list[Tensor]  # of each layer's cross-attention, [B, T, H, d]
+    memories: list[Tensor]  # [B, S, 2, H, d]
+    source_bias: Tensor  # [B, 1, T, S]
+
+    def weights(self, layer: int, heads: slice) -> Tensor:
+        """[B, heads, T, S] of a layer's cross-attention."""
+        keys = self.memories[layer][:, :, 0, heads].transpose(1, 2)
+        return attention_weights(self.queries[layer][:, :, heads], keys, self.source_bias)
+
+
 @dataclass
 class TransformerState:
-    """Keys and values stay where they were written; hypotheses hold only their numbers."""
+    """The KV cache is never reordered: each hypothesis holds the numbers of its entries."""
 
     sources: list[Tensor]  # per layer [B * S, 2, H, d], of all the sentences that the batch began with
+    source_vectors: Tensor  # [B * S, D]: their embeddings
     source_entries: Tensor  # [B, S]
     source_bias: Tensor  # [B, 1, S]
-    caches: list[Tensor]  # per layer [at least `used`, 2, H, d]
+    caches: list[list[Tensor]]  # per layer: keys and values [room, 2, H, d], a convolution's inputs [room, D]
     ancestry: Tensor  # [B, K, steps]: each hypothesis's entries in the caches
     positions: Tensor  # [T, D]
-    used: int = 0
+    rotations: Tensor | None  # [T, 2, d]
+    used: int = 0  # entries of the caches
 
     def reorder(self, parents: Tensor) -> None:
         self.ancestry = inherited(self.ancestry, parents)
@@ -55,10 +78,11 @@ class TransformerState:
         """One for each of the `count` live `rows`, at the end of the caches."""
         added = torch.arange(self.used, self.used + count, device=self.ancestry.device)
         self.ancestry = torch.cat([self.ancestry, rows.spread(added)[:, :, None]], 2)
-        if self.used + count > len(self.caches[0]):
-            for layer, cache in enumerate(self.caches):
-                self.caches[layer] = cache.new_empty(2 * (self.used + count), *cache.shape[1:])
-                self.caches[layer][: self.used] = cache[: self.used]
+        if self.used + count > len(self.caches[0][0]):
+            for caches in self.caches:
+                for place, cache in enumerate(caches):
+                    caches[place] = cache.new_empty(2 * (self.used + count), *cache.shape[1:])
+                    caches[place][: self.used] = cache[: self.used]
         self.used += count
 
 
@@ -82,81 +106,131 @@ class Transformer(Network):
             self.output_table = nn.Parameter(self.embedding[:target_size].detach().clone())
         if style.output_bias:
             self.output_bias = torch.zeros(target_size)
-        self._lead = int(style.lead)
+        if style.case_feature:
+            self.case_embedding = nn.Parameter(torch.zeros(len(CASES) - 1, shape.width))
+        self.shortcut_gain = nn.Parameter(torch.ones(shape.width)) if style.alignment_head else None
+        self.lexical_table = LexicalTable(size) if style.alignment_head else None
+        self._lead, self._convolution = int(style.lead), style.convolution
 
-    def forward(self, source: Tensor, previous: Tensor, cross_weights: list[Tensor] | None = None) -> Tensor:
+    def forward(self, source: Tensor, previous: Tensor) -> Tensor:
         """A row may hold several sentences: each source ends with EOS, and each target begins with BOS."""
+        return self.forward_with_alignment(source, previous)[0]
+
+    def forward_with_alignment(self, source: Tensor, previous: Tensor) -> tuple[Tensor, Tensor | None]:
+        decoded = self._decode(source, previous)
+        hidden = self.decoder_norm(decoded.states[:, self._lead :] if self._lead else decoded.states)
+        if self.shortcut_gain is None:
+            return hidden, None
+        weights = decoded.weights(-1, slice(1))[:, 0, self._lead :]
+        return hidden + (weights @ decoded.source_vectors) * self.shortcut_gain.to(hidden.dtype), weights
+
+    def attention(self, source: Tensor, previous: Tensor) -> Tensor:
+        """The mean over layers and heads."""
+        decoded = self._decode(source, previous)
+        weights = [decoded.weights(layer, slice(None)) for layer in range(len(self.decoder))]
+        return torch.cat(weights, 1).mean(1)[:, self._lead :]
+
+    def alignment(self, source: Tensor, previous: Tensor) -> Tensor | None:
+        if self.shortcut_gain is None:
+            return self.attention(source, previous)
+        return self.forward_with_alignment(source, previous)[1]
+
+    def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
+        (sentences, length), device = source.shape, source.device
+        padding = (source == PAD)[:, None] * HIDDEN
+        mask = F.pad(padding[:, None], (0, -length % _KEY_BLOCK), value=HIDDEN)
+        [vectors] = self.lookup(source)
+        memories = self._encode(vectors, source, torch.arange(length, device=device), mask)
+        entries, places = (
+            _FIRST_STEPS * sentences * beam,
+            torch.arange(max_length + self._lead, device=device),
+        )
+        state = TransformerState(
+            sources=[memory.flatten(0, 1) for memory in memories],
+            source_vectors=vectors.flatten(0, 1),
+            source_entries=torch.arange(source.numel(), device=device).view_as(source),
+            source_bias=padding,
+            caches=[[memory.new_empty(entries, *memory.shape[2:])] for memory in memories],
+            ancestry=source.new_empty(sentences, beam, 0),
+            positions=self.decoder_positions.vectors(places),
+            rotations=self.decoder_positions.rotations(places),
+        )
+        if self._convolution:
+            for caches in state.caches:
+                caches.append(vectors.new_empty(entries, self.width))
+        if self._lead:
+            self._advance(source.new_full((sentences, beam), LEAD), state, Rows((sentences, beam)))
+        return state
+
+    def step(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Logits:
+        return self._step_logits(self._advance(tokens, state, rows))
+
+    def _advance(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
+        """The output vectors [N, D] of one step."""
+        positions, step, heads = self.decoder_positions, state.ancestry.shape[2], state.sources[0].shape[2]
+        x = F.embedding(rows.pick(tokens), self.embedding) * self.width**0.5
+        x = positions.norm(x + state.positions[step])
+        state.add_entries(rows, len(x))
+        places, ancestry = torch.arange(step + 1, device=x.device), rows.pick(state.ancestry)
+        bias = positions.bias(x.new_zeros(1, 1, step + 1), places[-1:], places).transpose(0, 1)
+        sentences = rows.pick(torch.arange(len(tokens), device=x.device)[:, None].expand_as(tokens))
+        context = StepContext(
+            own=CachedAttention(ancestry, bias, heads),
+            source=CachedAttention(
+                state.source_entries.index_select(0, sentences),
+                state.source_bias.index_select(0, sentences),
+                heads,
+            ),
+            rotations=None if state.rotations is None else state.rotations[step],
+            neighbours=[ancestry[:, step - back] for back in (1, 2) if self._convolution and back <= step],
+        )
+        for layer, memory, caches in zip(self.decoder, state.sources, state.caches):
+            x, queries = cast(Layer, layer).step(
+                x, context, [cache[: state.used] for cache in caches], memory
+            )
+        x = self.decoder_norm(x)
+        if self.shortcut_gain is None:
+            return x
+        return x + context.source.first_head_mean(queries, memory, state.source_vectors) * self.shortcut_gain
+
+    def _decode(self, source: Tensor, previous: Tensor) -> _Decoded:
         previous = F.pad(previous, (self._lead, 0), value=LEAD)
         source_vectors, x = self.lookup(source, previous)
         source_owner, source_places = _sentences(F.pad(source[:, :-1], (1, 0), value=EOS) == EOS)
         owner, places = _sentences(previous == (LEAD if self._lead else BOS))
         keys = source_owner.masked_fill(source == PAD, -1)[:, None, None]
         source_mask, source_bias = ((of[:, None, :, None] != keys) * HIDDEN for of in (source_owner, owner))
-        memories = self._encode(source_vectors, source_places, source_mask)
+        memories = self._encode(source_vectors, source, source_places, source_mask)
         order = torch.arange(x.shape[1], device=x.device)
         causal = ((owner[:, None, :, None] != owner[:, None, None]) | (order > order[:, None])) * HIDDEN
-        x, bias = self._placed(x, places, causal, self.decoder_positions)
+        x, context = self._placed(x, places, causal, self.decoder_positions, {1: places > 0, 2: places > 1})
         source_bias = source_bias.to(x.dtype)
+        queries: list[Tensor] = []
         for layer, memory in zip(self.decoder, memories):
-            x = layer(x, bias, (memory, source_bias), cross_weights)
-        return self.decoder_norm(x[:, self._lead :] if self._lead else x)
+            x = layer(x, context, (memory, source_bias), queries)
+        return _Decoded(x, source_vectors, queries, memories, source_bias)
 
-    def attention(self, source: Tensor, previous: Tensor) -> Tensor:
-        """The mean over layers and heads."""
-        cross_weights: list[Tensor] = []
-        self.forward(source, previous, cross_weights)
-        return torch.cat(cross_weights, 1).mean(1)[:, self._lead :]
-
-    def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
-        (sentences, length), device = source.shape, source.device
-        padding = (source == PAD)[:, None] * HIDDEN
-        mask = F.pad(padding[:, None], (0, -length % _KEY_BLOCK), value=HIDDEN)
-        memories = self._encode(self.lookup(source)[0], torch.arange(length, device=device), mask)
-        state = TransformerState(
-            sources=[memory.flatten(0, 1) for memory in memories],
-            source_entries=torch.arange(source.numel(), device=device).view_as(source),
-            source_bias=padding,
-            caches=[
-                memory.new_empty(_FIRST_STEPS * sentences * beam, *memory.shape[2:]) for memory in memories
-            ],
-            ancestry=source.new_empty(sentences, beam, 0),
-            positions=self.decoder_positions.vectors(torch.arange(max_length + self._lead, device=device)),
-        )
-        if self._lead:
-            self._advance(source.new_full((sentences, beam), LEAD), state, Rows((sentences, beam)))
-        return state
-
-    def step(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Logits:
-        return self._step_logits(self.decoder_norm(self._advance(tokens, state, rows)))
-
-    def _advance(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
-        """[N, D]"""
-        positions, step, heads = self.decoder_positions, state.ancestry.shape[2], state.caches[0].shape[2]
-        x = positions.norm(self.lookup(rows.pick(tokens)[None])[0][0] + state.positions[step])
-        state.add_entries(rows, len(x))
-        places = torch.arange(step + 1, device=x.device)
-        bias = positions.bias(x.new_zeros(1, 1, step + 1), places[-1:], places).transpose(0, 1)
-        own = CachedAttention(rows.pick(state.ancestry), bias, heads)
-        sentences = rows.pick(torch.arange(len(tokens), device=x.device)[:, None].expand_as(tokens))
-        source = CachedAttention(
-            state.source_entries.index_select(0, sentences),
-            state.source_bias.index_select(0, sentences),
-            heads,
-        )
-        for layer, memory, cache in zip(self.decoder, state.sources, state.caches):
-            x = cast(Layer, layer).step(x, (cache[: state.used], own), (memory, source))
-        return x
-
-    def _placed(self, x: Tensor, places: Tensor, mask: Tensor, positions: Positions) -> tuple[Tensor, Tensor]:
-        """The first layer's input, and self-attention's bias. `places` count within each sentence."""
-        queries, keys = (torch.arange(length, device=x.device) for length in (x.shape[1], mask.shape[-1]))
-        x = positions.norm(x + F.embedding(places, positions.vectors(queries).to(x.dtype)))
-        return self.dropout(x), positions.bias(mask, queries, keys).to(x.dtype)
-
-    def _encode(self, vectors: Tensor, places: Tensor, mask: Tensor) -> list[Tensor]:
-        """Each decoder layer's view of the source [B, S, 2, H, d]."""
-        x, bias = self._placed(vectors, places, mask, self.encoder_positions)
+    def _encode(self, vectors: Tensor, source: Tensor, places: Tensor, mask: Tensor) -> list[Tensor]:
+        """Each decoder layer's keys and values [B, S, 2, H, d] for `source`, which has these `vectors`."""
+        neighbours = {1: places > 0, -1: source != EOS}
+        x, context = self._placed(vectors, places, mask, self.encoder_positions, neighbours)
         for layer in self.encoder:
-            x = layer(x, bias)
+            x = layer(x, context)
         x = self.encoder_norm(x)
         return [cast(Layer, layer).cross.memory(x) for layer in self.decoder]
+
+    def _placed(
+        self, x: Tensor, places: Tensor, mask: Tensor, positions: Positions, neighbours: dict[int, Tensor]
+    ) -> tuple[Tensor, Context]:
+        """The first layer's input, and every layer's context.
+
+        `places` count within each sentence. `neighbours` tells, for each distance back at which the
+        convolution reads, which tokens have a neighbour there.
+        """
+        queries, keys = (torch.arange(length, device=x.device) for length in (x.shape[1], mask.shape[-1]))
+        x = positions.norm(x + F.embedding(places, positions.vectors(queries).to(x.dtype)))
+        return self.dropout(x), Context(
+            positions.bias(mask, queries, keys).to(x.dtype),
+            positions.rotations(queries),  # only distances matter, so places in the row will do
+            [(back, has_one[..., None].to(x.dtype)) for back, has_one in neighbours.items()],
+        )

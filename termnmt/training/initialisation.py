@@ -13,9 +13,11 @@ from termnmt.language.pairs import Langs, uses_spaces
 from termnmt.models.factory import build_network
 from termnmt.models.folder import SavedModel
 from termnmt.models.info import DecodingDefaults, ModelInfo, Strategy
+from termnmt.models.presets import Style, TransformerShape
 from termnmt.models.tokenizers.base import Tokenizer
+from termnmt.models.tokenizers.casing import lower_cased
 from termnmt.models.tokenizers.subwords import Subwords
-from termnmt.models.tokenizers.vocabulary import Vocabulary
+from termnmt.models.tokenizers.vocabulary import CASE_FRAME, NO_FRAME, Vocabulary
 from termnmt.models.tokenizers.words import Units
 from termnmt.terms.glossary import Glossary
 from termnmt.text.parallel import Pair
@@ -33,10 +35,16 @@ def new_model(
     """`config` is complete. The vocabulary does not depend on the seed, so that runs can be ensembled."""
     assert config.model and config.dropout is not None
     terms = [entry.source for entry in glossary], [target for entry in glossary for target in entry.targets]
-    sides = [source for source, _ in pairs], [target for _, target in pairs]
+    style = config.model.style if isinstance(config.model, TransformerShape) else Style()
+    frame = CASE_FRAME if style.case_feature and config.tokenizer == "subwords" else NO_FRAME
+    sources = [lower_cased(source) if frame.case_feature else source for source, _ in pairs]
+    sides, sizes = (
+        (sources, [target for _, target in pairs]),
+        (config.vocabulary_size, config.target_vocabulary_size or config.vocabulary_size),
+    )
     with ThreadPoolExecutor(2) as pool:  # SentencePiece trains without the interpreter lock
-        source, target = pool.map(_tokenizer, sides, langs, terms, [config] * 2)
-    vocabulary = Vocabulary(source, target, langs)
+        source, target = pool.map(_tokenizer, sides, langs, sizes, terms, [config] * 2)
+    vocabulary = Vocabulary(source, target, langs, frame)
     lengths = piece_counts(pairs[:: len(pairs) // 20_000 + 1], vocabulary)
     longest = longest_source(lengths)
     decoding = DecodingDefaults(
@@ -50,21 +58,24 @@ def new_model(
         strategies=strategies,
         decoding=decoding,
         demonstration=demonstration,
+        frame=frame,
+        blank_slots="placeholder" in config.teach,
     )
-    torch.manual_seed(config.seed)
-    return SavedModel(
-        info, vocabulary, build_network(config.model, vocabulary.size, vocabulary.target_size, config.dropout)
+    network = build_network(
+        config.model, vocabulary.size, vocabulary.target_size, config.dropout, config.seed
     )
+    return SavedModel(info, vocabulary, network)
 
 
-def _tokenizer(lines: Sequence[str], language: str, terms: Sequence[str], config: TrainConfig) -> Tokenizer:
-    assert config.vocabulary_size
+def _tokenizer(
+    lines: Sequence[str], language: str, size: int, terms: Sequence[str], config: TrainConfig
+) -> Tokenizer:
     spaced = uses_spaces(language)
     if config.tokenizer == "subwords":
-        return Subwords.train(lines, config.vocabulary_size, spaced=spaced)
+        return Subwords.train(lines, size, spaced=spaced)
     return Units.train(
         (" " * spaced + line for line in lines),
-        config.vocabulary_size,
+        size,
         language,
         characters=config.tokenizer == "characters",
         min_frequency=config.min_frequency or (1 if len(lines) <= _FEW_PAIRS else 2),
@@ -86,7 +97,7 @@ def initialise_embeddings(
     for (phrase, rendering), count in Counter(
         (sources[p][a:b], targets[p][c:d]) for p, a, b, c, d in sample
     ).items():
-        read = vocabulary.encode_source(vocabulary.source_space + phrase)
+        read = vocabulary.source_pieces(vocabulary.source_space + phrase)
         written = vocabulary.encode_target(vocabulary.target_space + rendering)
         for pair in product(read, written):
             weights[pair] += count / (len(read) * len(written))

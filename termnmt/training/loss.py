@@ -1,7 +1,7 @@
-"""Label-smoothed cross-entropy fused with the output layer.
+"""The losses: label-smoothed cross-entropy fused with the output layer, and that of the alignment head.
 
-The logits are the largest tensor in training. Here they exist a block of rows at a time, and
-turn into their own gradient in place.
+The logits are the largest tensor in training, so they are computed a block of rows at a time, and
+overwritten with their gradient.
 """
 
 from typing import Any
@@ -10,8 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from termnmt.models.lexical_table import LexicalTable
+from termnmt.models.tokenizers.vocabulary import EOS, PAD
+
 _CPU_ROWS = 512  # a block stays in the cache
 _CPU_UNIT = 64
+_UNALIGNED = 0.01  # p(target piece | end of the source), which serves as IBM Model 1's null word
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -26,7 +30,7 @@ class _OutputLoss(torch.autograd.Function):
                 F.pad(labels, (0, -count % _CPU_UNIT)),
             )
         rows = _CPU_ROWS if hidden.is_cpu else count
-        # What all tokens share changes no probability, and in a pretrained model would swamp bf16's digits.
+        # Subtracting the mean row changes no probability. A pretrained model's is too large for bf16.
         low_weight = (weight - weight.mean(0)).to(hidden.dtype)
         low_bias = None if bias is None else bias.to(hidden.dtype)
         # The smoothed share of the target is the same in every row, so it needs no pass over the logits.
@@ -56,3 +60,12 @@ def output_loss(
     `bias` [V] is not learnt.
     """
     return _OutputLoss.apply(hidden, weight, labels, smoothing, bias)
+
+
+def alignment_loss(weights: Tensor, source: Tensor, target: Tensor, table: LexicalTable) -> Tensor:
+    """The summed negative log-likelihood of `target` [B, T] if it were translated piece by piece by `table`.
+
+    `weights` [B, T, S] choose the piece of `source` [B, S] to translate, and only they learn from this loss.
+    """
+    likelihoods = torch.maximum(table.between(source, target)[0], (source == EOS)[:, None] * _UNALIGNED)
+    return -((weights * likelihoods).sum(2).add(1e-6).log() * (target != PAD)).sum()

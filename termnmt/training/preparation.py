@@ -14,6 +14,7 @@ import torch
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.wording import counted
+from termnmt.models.folder import SavedModel
 from termnmt.models.loading import open_model
 from termnmt.terms.glossary import Glossary
 from termnmt.text.parallel import Pair, ParallelText
@@ -21,6 +22,7 @@ from termnmt.training import fine_tuning, resuming, sizing
 from termnmt.training.checkpoint import Checkpoint, RunState
 from termnmt.training.data.cleaning import clean, hold_out
 from termnmt.training.data.inputs import Inputs, Texts
+from termnmt.training.data.lexical_counts import update_lexical_table
 from termnmt.training.data.links import number_links, term_links, usual_renderings
 from termnmt.training.data.marking import Link
 from termnmt.training.distributed import World
@@ -29,7 +31,7 @@ from termnmt.training.initialisation import initialise_embeddings, new_model
 logger = logging.getLogger(__name__)
 
 _HELD_OUT = 400  # pairs for validation, and as many for calibration
-_PAIRS_PER_SECOND = 2500  # of the budget; preparing more would eat it up
+_PAIRS_PER_SECOND = 2500  # of the budget; preparing more would leave too little time to train
 
 
 class TrainingData(NamedTuple):
@@ -37,6 +39,12 @@ class TrainingData(NamedTuple):
     targets: tuple[str, ...]
     links: np.ndarray
     numbers: dict[int, list[Link]]
+    dev: list[Pair]
+    calibration: list[Pair]
+
+
+class _Split(NamedTuple):
+    training: list[Pair]
     dev: list[Pair]
     calibration: list[Pair]
 
@@ -73,13 +81,20 @@ def new_run(
         digests=texts.digests(),
         most_pairs=math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND) if config.minutes else len(pairs),
     )
-    with ThreadPoolExecutor(1) as pool:  # the tokenizers train while the words are aligned
-        building = (
-            pool.submit(fine_tuning.adapted, start, pairs, config, demonstration)
-            if start
-            else pool.submit(new_model, pairs, corpus.langs, config, texts.glossary, demonstration)
-        )
-        prepared = _prepared(pairs, texts, state)
+    split = _split(pairs, texts.dev, state)
+
+    def build() -> SavedModel:
+        if start:
+            model = fine_tuning.adapted(start, pairs, config, demonstration)
+        else:
+            model = new_model(pairs, corpus.langs, config, texts.glossary, demonstration)
+        if model.network.lexical_table is not None:
+            update_lexical_table(model.network.lexical_table, model.vocabulary, *zip(*split.training))
+        return model
+
+    with ThreadPoolExecutor(1) as pool:  # the model is built while the words are aligned
+        building = pool.submit(build)
+        prepared = _prepared(split, texts)
     model = building.result()
     if not start:
         initialise_embeddings(model, prepared.sources, prepared.targets, prepared.links)
@@ -91,7 +106,7 @@ def new_run(
 def resumed_run(
     folder: StrPath, inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], started: float
 ) -> tuple[Checkpoint, TrainingData | None]:
-    """There are no prepared if the run is finished."""
+    """Returns no training data if the run has already finished."""
     checkpoint = Checkpoint.load(folder)
     state = checkpoint.state
     resuming.check_settings(state, given, inputs, folder)
@@ -109,7 +124,7 @@ def resumed_run(
         logger.info(f"The run finished at {place}; a larger `minutes=`, `epochs=` or `steps=` extends it.")
         return checkpoint, None
     logger.info(f"Resuming at {place}.")
-    return checkpoint, _prepared(pairs, texts, state)
+    return checkpoint, _prepared(_split(pairs, texts.dev, state), texts)
 
 
 def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
@@ -121,8 +136,8 @@ def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:
     return pairs
 
 
-def _prepared(pairs: list[Pair], texts: Texts, state: RunState) -> TrainingData:
-    pairs, dev, calibration = _split(pairs, texts.dev, state)
+def _prepared(split: _Split, texts: Texts) -> TrainingData:
+    pairs, dev, calibration = split
     sources, targets = zip(*pairs)
     langs = texts.corpus.langs
     links = term_links(sources, targets, langs, texts.glossary)
@@ -130,8 +145,7 @@ def _prepared(pairs: list[Pair], texts: Texts, state: RunState) -> TrainingData:
     return TrainingData(sources, targets, links, number_links(sources, targets, langs), dev, calibration)
 
 
-def _split(pairs: list[Pair], dev: list[Pair], state: RunState) -> tuple[list[Pair], list[Pair], list[Pair]]:
-    """Pairs for training, for validation and for calibration."""
+def _split(pairs: list[Pair], dev: list[Pair], state: RunState) -> _Split:
     rng = random.Random(state.config.seed)
     if len(pairs) > state.most_pairs:
         logger.info(f"There is time for only {state.most_pairs:,} of them, drawn at random.")
@@ -145,4 +159,4 @@ def _split(pairs: list[Pair], dev: list[Pair], state: RunState) -> tuple[list[Pa
     else:
         logger.info("Too few pairs to hold out a dev set: BLEU is measured on the training pairs.")
     pairs, calibration = hold_out(pairs, size, rng, like=dev)
-    return pairs, dev or pairs, calibration
+    return _Split(pairs, dev or pairs, calibration)

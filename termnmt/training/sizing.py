@@ -16,8 +16,12 @@ from termnmt.text.parallel import Pair
 FEWEST_TO_GENERALISE = 200  # fewer pairs can only be learnt by heart, and none is held out
 _MATRIX_RATE = {TransformerShape: 0.012, RecurrentShape: 0.016}  # for widths from 128 to 256
 _EMBEDDING_RATE = 0.003
-_UNHURRIED_STEPS = 4000  # a run with fewer gets higher rates and less momentum
+_LONG_RUN_STEPS = 4000  # a run with fewer gets higher rates and less momentum
 _TINY_TOKENS = 1.2e6  # after these, the tiny Transformer has overtaken the micro
+_TARGET_SHARE = (
+    0.6  # an aligned Transformer's target pieces for each source piece: its output layer is costly
+)
+_FEWEST_REDUCED = 3000  # target pieces, below which they are not reduced
 _DEFAULT_MINUTES = 15
 _MOST_EPOCHS = 60  # beyond these a corpus has nothing more to teach ...
 _FEWEST_STEPS = 400  # ... unless it is so small that they make fewer steps than these
@@ -58,12 +62,17 @@ def complete(
         speed = _CORE_SPEED[choose_dtype(config, device)] * (processes * torch.get_num_threads()) ** 0.8
     vocabulary_size = int(min(16_000, max(500, 6 * tokens**0.5)))
     vocabulary_size = config.vocabulary_size or vocabulary_size * (1 if config.tokenizer == "subwords" else 3)
+    chosen = PRESETS[config.preset].shape if config.preset else config.model
+    target_size = config.target_vocabulary_size or vocabulary_size
+    is_open = config.tokenizer == "subwords" and not (config.vocabulary_size or config.target_vocabulary_size)
+    if is_open and chosen and _is_aligned(chosen):
+        target_size = min(target_size, max(_FEWEST_REDUCED, int(_TARGET_SHARE * target_size)))
     if not (config.epochs or config.steps):
         config = config.updated(epochs=most_epochs(pairs))
 
     def time_for(shape: Shape) -> float:
         """The tokens that the minutes allow."""
-        cost = _TOKEN_OVERHEAD + 6 * (_matrix_weights(shape) + shape.width * vocabulary_size)
+        cost = _TOKEN_OVERHEAD + 6 * (_matrix_weights(shape) + shape.width * target_size)
         return (config.minutes or math.inf) * 60 * speed / cost
 
     def tokens_seen(shape: Shape, batch_tokens: int) -> float:
@@ -78,24 +87,21 @@ def complete(
             and tokens_seen(shape, config.batch_tokens or 2048) > 1e6 * (weights / 5e6) ** 3
         )
 
-    micro, tiny, *larger = (shape for shape, _ in PRESETS.values() if isinstance(shape, TransformerShape))
+    micro, tiny, *larger = (shape for name, (shape, _) in PRESETS.items() if name.startswith("transformer"))
     smallest = micro if time_for(tiny) < min(_TINY_TOKENS, 10 * tokens) else tiny
-    shape = (
-        PRESETS[config.preset].shape
-        if config.preset
-        else config.model or [smallest, *filter(suits, larger if smallest is tiny else [])][-1]
-    )
+    shape = chosen or [smallest, *filter(suits, larger if smallest is tiny else [])][-1]
     seen = tokens_seen(shape, config.batch_tokens or 2048)
     batch_tokens = config.batch_tokens or int(min(16_384, max(512, min(2000, tokens / 100), 1.2 * seen**0.5)))
     dropout = 0.0 if config.dropout is None and len(pairs) < FEWEST_TO_GENERALISE else config.dropout
     if dropout is None:  # needed only once the data is seen many times
         dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 4))), 2)
-    haste = min(2.5, max(1, _UNHURRIED_STEPS * batch_tokens / seen) ** 0.5)
+    haste = min(2.5, max(1, _LONG_RUN_STEPS * batch_tokens / seen) ** 0.5)
     return msgspec.structs.replace(
         config,
         preset=None,
         model=shape,
         vocabulary_size=vocabulary_size,
+        target_vocabulary_size=target_size,
         batch_tokens=batch_tokens,
         dropout=dropout,
         matrix_rate=config.matrix_rate
@@ -106,6 +112,10 @@ def complete(
         warmup_steps=config.warmup_steps or round(30 / haste),
         momentum=round(1 - 0.1 * haste**0.75, 2) if config.momentum is None else config.momentum,
     )
+
+
+def _is_aligned(shape: Shape) -> bool:
+    return isinstance(shape, TransformerShape) and shape.style.alignment_head
 
 
 @cache

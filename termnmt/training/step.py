@@ -14,9 +14,11 @@ from termnmt.models.tokenizers.vocabulary import EOS
 from termnmt.search.interface import Rows
 from termnmt.training.data.batches import Group
 from termnmt.training.distributed import World
-from termnmt.training.loss import output_loss
+from termnmt.training.loss import alignment_loss, output_loss
 from termnmt.training.optimiser import Optimiser
 from termnmt.training.sizing import choose_dtype
+
+_ALIGNMENT_WEIGHT = 0.3
 
 
 class _Loss(nn.Module):
@@ -26,13 +28,20 @@ class _Loss(nn.Module):
         super().__init__()
         self.network, self._smoothing, self._dtype = network, smoothing, dtype
 
-    def forward(self, source: Tensor, previous: Tensor, real: Tensor, labels: Tensor) -> Tensor:
+    def forward(
+        self, source: Tensor, previous: Tensor, real: Tensor, labels: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The loss to minimise, and its part that is the negative log-likelihood. See `Batch` for shapes."""
+        network = self.network
         with torch.autocast(source.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-            hidden = self.network(source, previous)
+            hidden, weights = network.forward_with_alignment(source, previous)
         hidden = hidden.flatten(0, 1).index_select(0, real).to(self._dtype)
-        return output_loss(
-            hidden, self.network.output_weight, labels, self._smoothing, self.network.output_bias
-        )
+        loss = output_loss(hidden, network.output_weight, labels, self._smoothing, network.output_bias)
+        if weights is None or network.lexical_table is None:
+            return loss, loss.detach()
+        target = torch.zeros_like(previous).put_(real, labels)
+        misalignment = alignment_loss(weights, source, target, network.lexical_table)
+        return loss + _ALIGNMENT_WEIGHT * misalignment, loss.detach()
 
 
 class Stepper:
@@ -43,7 +52,7 @@ class Stepper:
         self.optimiser = Optimiser(network, config, dtype)
         self._loss: nn.Module = _Loss(network, config.label_smoothing, dtype)
         if world.size > 1:
-            self._loss = DistributedDataParallel(self._loss)
+            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False)  # none changes
 
     def step(self, groups: Sequence[Group], step: int, progress: float, rate: float) -> tuple[Tensor, int]:
         """The summed loss of this process's part of `groups`, and its tokens.
@@ -57,13 +66,11 @@ class Stepper:
 
         def gradients(place: int) -> tuple[Tensor, Sequence[Tensor]]:
             thread_random.rng.seed(f"{config.seed} {step} {place}")
-            if world.device.type != "cpu":  # there, dropout draws from the device's generator
-                torch.manual_seed(thread_random.rng.getrandbits(63))
             source, previous, real, labels = groups[place].collated().to(world.device)
             if forcing < 1:
                 previous = with_own_guesses(network, source, previous, forcing)
-            loss = self._loss(source, previous, real, labels)
-            return loss.detach(), self._gradients(loss / sum(tokens))
+            loss, likelihood_loss = self._loss(source, previous, real, labels)
+            return likelihood_loss, self._gradients(loss / sum(tokens))
 
         if world.size > 1:
             results, own_tokens = [gradients(world.rank)], tokens[world.rank]

@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks are implicitly)")
+# torch warns once a process that sparse tensors are in beta. Trigger that here, to need no lasting filter.
+with warnings.catch_warnings(action="ignore"):
+    torch.sparse_csr_tensor([0, 1], [0], [0.0], (1, 1), device="cpu", check_invariants=False)
 
 
 class CachedAttention:
@@ -30,22 +32,41 @@ class CachedAttention:
         bias = self._bias[:, :, None].to(keys.dtype)
         return F.scaled_dot_product_attention(queries[:, :, None], keys, values, bias).flatten(1)
 
+    def first_head_mean(self, queries: Tensor, table: Tensor, values: Tensor) -> Tensor:
+        """[N, D]: the mean of other `values` [E, D] under the weights that the first head has in `attend`."""
+        heads, width = queries.shape[1:]
+        if queries.is_cpu and queries.dtype == torch.float32:
+            columns, scores = (
+                x.reshape(len(queries), heads, -1)[:, 0] for x in (self._columns, self._scores)
+            )
+            starts = self._starts[: len(queries) + 1]
+            weights = _sparse_weights(queries[:, 0], table, starts, columns.flatten(), scores.flatten())
+        else:
+            scores = (table[self._entries, 0, 0] @ queries[:, 0, :, None])[:, :, 0].float()
+            weights = (scores * width**-0.5 + self._bias[:, 0]).softmax(1)
+        return F.embedding_bag(self._entries, values, mode="sum", per_sample_weights=weights.to(values.dtype))
+
     def _sparsely(self, queries: Tensor, table: Tensor) -> Tensor:
         """Reads the entries where they lie, several times faster than a CPU's small dense products."""
         _, heads, width = queries.shape
-        queries, vectors = queries.reshape(-1, width), table.view(-1, width)
-        size = len(queries), len(vectors)
-        pattern = torch.sparse_csr_tensor(
-            self._starts, self._columns, self._scores, size, check_invariants=False
+        weights = _sparse_weights(
+            queries.reshape(-1, width), table, self._starts, self._columns, self._scores
         )
-        scores = torch.sparse.sampled_addmm(pattern, queries, vectors.T, alpha=width**-0.5).values()
-        # Along the first axis, a short softmax is vectorised, and its sum does not depend on padding.
-        weights = scores.view(len(queries), -1).T.contiguous().softmax(0).T.flatten()
         return F.embedding_bag(
             self._columns,
-            vectors[heads:],
+            table.view(-1, width)[heads:],
             self._starts,
             mode="sum",
-            per_sample_weights=weights,
+            per_sample_weights=weights.flatten(),
             include_last_offset=True,
         )
+
+
+def _sparse_weights(queries: Tensor, table: Tensor, starts: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
+    """[rows, L]: the weights of `queries` [rows, d] over the vectors of `table` that a CSR pattern names."""
+    vectors = table.view(-1, width := queries.shape[1])
+    size = len(queries), len(vectors)
+    pattern = torch.sparse_csr_tensor(starts, columns, bias.contiguous(), size, check_invariants=False)
+    scores = torch.sparse.sampled_addmm(pattern, queries, vectors.T, alpha=width**-0.5).values()
+    # Along the first axis, a short softmax is vectorised, and its sum does not depend on padding.
+    return scores.view(len(queries), -1).T.contiguous().softmax(0).T.contiguous()

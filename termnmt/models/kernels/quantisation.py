@@ -28,16 +28,18 @@ class Bf16Linear(nn.Module):
 def fast_copy(network: Network) -> Network:
     """For translation only: int8 on x86, and a Transformer's layers in bf16 on a GPU."""
     if has_int8(network.device):
-        fast = converted(network, Int8Linear)
-        for name, module in list(fast.named_modules()):
+        fast = _sharing_copy(network)
+        for module in list(fast.modules()):
             if isinstance(module, Layer):
-                module.attention.joint = _joined(cast(Layer, network.get_submodule(name)).attention)
+                module.attention.joint = _joined(module.attention)
                 del module.attention.query, module.attention.key_value
+        _replace_linears(fast, Int8Linear)
+        for module in list(fast.modules()):
             if isinstance(module, FeedForward) and module.is_plain:
                 module.fused = Int8FeedForward(
                     cast(Int8Linear, module.expand), cast(Int8Linear, module.output)
                 )
-        # What all tokens share changes no probability, and would waste the integers' range.
+        # Subtracting the mean row changes no probability, and makes better use of the integers' range.
         table = network.output_weight
         fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias).logits
         return fast
@@ -54,11 +56,20 @@ def _joined(attention: Attention) -> Int8Linear:
 
 def converted(network: Network, linear: Callable[[Tensor, Tensor | None], nn.Module]) -> Network:
     """A copy with other linear layers, which shares the remaining weights."""
-    copied = copy.deepcopy(
+    copied = _sharing_copy(network)
+    _replace_linears(copied, linear)
+    return copied
+
+
+def _sharing_copy(network: Network) -> Network:
+    """New modules around the same weights."""
+    return copy.deepcopy(
         network, {id(weight): weight for weight in network.state_dict(keep_vars=True).values()}
     )
-    for module in list(copied.modules()):
+
+
+def _replace_linears(network: Network, linear: Callable[[Tensor, Tensor | None], nn.Module]) -> None:
+    for module in list(network.modules()):
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
                 setattr(module, name, linear(child.weight, child.bias))
-    return copied

@@ -16,6 +16,7 @@ from termnmt.training.data.packing import BatchLayout, by_length, packed
 _POOL_BATCHES = 300  # about this many batches are made and sorted at a time
 _JOINED_SHARE = 0.01
 _JOINED_CHARS = 300
+_PHRASE_SHARE = 0.04  # examples that are a word or phrase alone, for each other example
 
 
 class Batch(NamedTuple):
@@ -66,6 +67,7 @@ def batches(
             examples = [
                 marker.example(pairs, rng) for pairs in _sometimes_joined(order[pool::pools], marker, rng)
             ]
+            examples += filter(None, [marker.phrase(rng) for _ in range(int(_PHRASE_SHARE * len(examples)))])
             groups = packed(examples, batch_tokens, rng) if packing else by_length(examples, batch_tokens)
             rng.shuffle(groups)
             for done, group in enumerate(groups, 1):
