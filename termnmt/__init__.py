@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from termnmt.config import TrainConfig
     from termnmt.contest.submit import submit
-    from termnmt.errors import TermnmtError
+    from termnmt.errors import Cancelled, TermnmtError
     from termnmt.evaluation.metrics import evaluate
     from termnmt.models.export import export
+    from termnmt.runtime import tune_process
     from termnmt.terms.entry import Entry
     from termnmt.terms.glossary import Glossary
     from termnmt.training.run import train
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Cancelled",
     "Entry",
     "Glossary",
     "TermnmtError",
@@ -25,10 +27,12 @@ __all__ = [
     "export",
     "submit",
     "train",
+    "tune_process",
 ]
 
 # Names load on first use, because importing torch takes over a second.
 _MODULES = {
+    "Cancelled": "errors",
     "Entry": "terms.entry",
     "Glossary": "terms.glossary",
     "TermnmtError": "errors",
@@ -38,6 +42,7 @@ _MODULES = {
     "export": "models.export",
     "submit": "contest.submit",
     "train": "training.run",
+    "tune_process": "runtime",
 }
 
 

@@ -16,3 +16,7 @@ class TermnmtError(Exception):
         super().__init__(place + message)
         self.path = path
         self.line = line
+
+
+class Cancelled(TermnmtError):
+    """A call was cancelled, or its translator was closed while it ran."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from termnmt.language.wording import counted
 
@@ -15,6 +15,13 @@ Status = Literal["placed", "repaired", "missing"]
 _IMPROBABLE = 0.05
 
 
+class Issue(NamedTuple):
+    """Something that is wrong with a translation, or that had to be put right."""
+
+    kind: str
+    text: str  # the text that it concerns
+
+
 @dataclass(frozen=True)
 class TermResult:
     source: str
@@ -23,6 +30,17 @@ class TermResult:
     target: str  # the form written
     status: Status
     probability: float | None = None  # the model's, for each piece of the target at its place
+    target_start: int | None = None  # offsets into the translation; None if the term is missing
+    target_end: int | None = None
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
+    @property
+    def target_span(self) -> tuple[int, int] | None:
+        start, end = self.target_start, self.target_end
+        return None if start is None or end is None else (start, end)
 
     @property
     def is_doubtful(self) -> bool:
@@ -37,11 +55,13 @@ class Translation:
     terms: list[TermResult]
     near_misses: int = 0  # places that only case kept from matching a term
     alternatives: list["Translation"] = field(default_factory=list)  # the next best, under `nbest`
+    issues: list[Issue] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
-        keys = ("source", "start", "end", "target", "status")
+        keys = ("source", "start", "end", "target", "target_start", "target_end", "status")
         terms = [{key: getattr(term, key) for key in keys} for term in self.terms]
         record = {"source": self.source, "text": self.text, "score": round(self.score, 4), "terms": terms}
+        record["issues"] = [issue._asdict() for issue in self.issues]
         if self.alternatives:
             record["alternatives"] = [alternative.to_json() for alternative in self.alternatives]
         return record

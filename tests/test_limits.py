@@ -123,7 +123,7 @@ def test_many_alternatives_make_room():
 
 def test_many_repairs_in_one_line():
     requirements = [owed(f"new{n}", forbidden=(f"OLD{n}",)) for n in range(500)]
-    text, inserted = repair(" ".join(f"old{n} kept" for n in range(500)), 9, requirements, "en")
+    text, _, inserted, _ = repair(" ".join(f"old{n} kept" for n in range(500)), 9, requirements, "en")
     assert text.split() == [f"new{n}" for n in range(500)] + ["kept"] * 500
     assert len(inserted) == 500
 

@@ -116,8 +116,8 @@ def test_language_tokens_follow_from_the_languages(tiny, family, langs, token):
         ("marian", "de-zh", "translates eng-zho, not de-zh"),
         ("marian", "en-fr", "has no language fr"),
         ("marian-separate", "en-fr", "translates eng-zho, not en-fr"),
-        ("nllb", None, "--langs"),
-        ("t5", None, "--langs"),
+        ("nllb", None, "langs="),
+        ("t5", None, "langs="),
     ],
 )
 def test_languages_that_a_model_lacks_are_refused(tiny, family, langs, message):

@@ -34,15 +34,16 @@ def term(target, start=None, forbidden=(), soft=False):
     ],
 )
 def test_repair(text, requirements, language, expected, inserted):
-    assert repair(text, 10, requirements, language) == (expected, inserted)
+    repaired = repair(text, 10, requirements, language)
+    assert (repaired.text, repaired.inserted) == (expected, inserted)
 
 
 def check(text, requirements, language, inflect=None):
-    result, _ = repair(text, 10, requirements, language, inflect)
+    result, *_ = repair(text, 10, requirements, language, inflect)
     spans = locate(result, requirements, inflect)
     assert all(span for span, r in zip(spans, requirements) if r.targets and not r.soft), (text, requirements)
     assert find_forbidden(result, requirements) == []
-    assert repair(result, 10, requirements, language, inflect) == (result, set())
+    assert repair(result, 10, requirements, language, inflect) == (result, spans, set(), [])
 
 
 def test_terms_and_bans_that_collide():
@@ -71,6 +72,6 @@ def test_any_unicode(text, requirements):
 def test_a_thousand_repairs_in_one_line():
     requirements = [term("cat", start, ("dog",)) for start in range(1000)]
     start = time.process_time()
-    text, inserted = repair("a dog barks loudly. " * 2000, 1000, requirements, "en")
+    text, _, inserted, _ = repair("a dog barks loudly. " * 2000, 1000, requirements, "en")
     assert (text.count("cat"), text.count("dog"), len(inserted)) == (1000, 0, 1000)
     assert time.process_time() - start < 2

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termnmt.language.sentences import join_line, split_line
+from termnmt.language.sentences import split_line
 
 
 def pieces(line, language="en", whole=(), most=1000):
@@ -44,20 +44,6 @@ def test_nothing_is_lost_and_no_term_is_cut(line, language, place, most):
     assert edges == sorted(edges)
     assert "".join("".join(line[a:b] for a, b in spans).split()) == "".join(line.split())
     assert not whole or any(a <= start and end <= b for a, b in spans)
-
-
-@pytest.mark.parametrize(
-    ("line", "spans", "texts", "language", "expected"),
-    [
-        ("  Hi. Go.\tNo ", [(2, 5), (6, 9), (10, 12)], ["嗨。", "走。", "不"], "zh", "  嗨。走。\t不 "),
-        ("嗨。走。", [(0, 2), (2, 4)], ["Hi.", "Go."], "en", "Hi. Go."),
-        ("Hi,\ngo.", [(0, 3), (4, 7)], ["嗨。", "走。"], "zh", "嗨，\n走。"),
-        ("ab cd", [(0, 2), (3, 5)], ["AB", "CD"], "zh", "AB CD"),
-        ("  ", [], [], "zh", "  "),
-    ],
-)
-def test_join(line, spans, texts, language, expected):
-    assert join_line(line, spans, texts, language) == expected
 
 
 @pytest.mark.parametrize(("sentence", "language"), [("你好。", "zh"), ("It is so. ", "en")])

@@ -25,7 +25,9 @@ def glossary(sample):
 
 
 def one(translator, line, terms=None, **options):
+    """Repair would hide a failure of the search, so none may be needed."""
     [result] = translator.translate([line], terms, **options)
+    assert result.issues == []
     return result
 
 
@@ -42,6 +44,7 @@ def test_an_unseen_term_lands_where_the_sentence_needs_it(translator):
     assert sum(bool(re.fullmatch(frames[r.source], r.text)) for r in results) >= 3, results
     assert result.to_json()["terms"] == [
         {"source": "respirator", "start": 14, "end": 24, "target": "防毒面具", "status": "placed"}
+        | {"target_start": (start := result.text.index("防毒面具")), "target_end": start + 4}
     ]
 
 
@@ -93,7 +96,7 @@ def test_each_line_of_a_shuffled_batch_gets_only_its_own_terms(translator, lines
     targets = [chr(0x9F00 + number) for number in range(40)]
     own = [{max(re.findall("[A-Za-z]+", line), key=len): target} for line, target in zip(shuffled, targets)]
     results = translator.translate(shuffled, own, strategy=strategy, batch_size=7)
-    assert [result.source for result in results] == shuffled
+    assert [(result.source, result.issues) for result in results] == [(line, []) for line in shuffled]
     assert [set(result.text) & set(targets) for result in results] == [{target} for target in targets]
 
 
@@ -136,6 +139,19 @@ def test_numbers_and_protected_text_survive(translator, strategy):
     result = one(translator, f"Send 20 billion books to {' and '.join(kept)} today.", strategy=strategy)
     assert all(text in result.text for text in [*kept, "200亿"])
     assert result.terms == []
+
+
+@every_strategy
+def test_a_target_too_long_to_spell_takes_a_slot(translator, strategy):
+    targets = ["龘" * 2000, "靐" * 2000]
+    assert targets[0] in one(translator, "I need a fox.", {"fox": targets}, strategy=strategy).text
+
+
+def test_more_absent_terms_than_the_search_can_take_are_repaired(translator):
+    terms = {f"x{number}": f"{chr(0x5100 + number)}龘" for number in range(400)}
+    [result] = translator.translate(["I am tired."], [terms], beam=1)
+    assert all(target in result.text for target in terms.values())
+    assert [term.status for term in result.terms].count("repaired") == len(result.issues) == 300
 
 
 def test_a_huge_address_and_a_lone_surrogate_are_only_text(translator):

@@ -1,4 +1,4 @@
-"""Cutting a line into pieces that a model can translate, and joining their translations."""
+"""Cutting a line into pieces that a model can translate."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
@@ -6,8 +6,8 @@ from itertools import pairwise, product
 import regex
 import sentencex
 
-from termnmt.language.pairs import base_language, uses_spaces
-from termnmt.language.words import LAYOUT, Span, join_apart
+from termnmt.language.pairs import base_language
+from termnmt.language.words import LAYOUT, Span
 
 # Where an overlong sentence is cut, best first.
 _CUTS = [
@@ -17,9 +17,6 @@ _CUTS = [
 _INSIDE_NAME = regex.compile(r"(?<=[A-Za-z]\.)[A-Za-z]")  # as in Array.Sort
 _CLAUSE_CUTS = 2
 _WINDOW = 4000  # characters given to sentencex at once; its time grows with their square
-_CLAUSE_ENDS = dict(zip(",;:，；：", ",;:,;:"))
-_WIDE = str.maketrans(",;:", "，；：")
-_FULL_STOPS = (".", "。")
 
 
 def split_line(
@@ -75,24 +72,3 @@ def _best_cut(line: str, start: int, end: int, blocked: set[int], must: bool) ->
         if places := places - blocked - {end}:
             return min(places, key=lambda place: (abs(2 * place - start - end), place))
     return None
-
-
-def join_line(line: str, spans: Sequence[Span], texts: Sequence[str], language: str) -> str:
-    """`texts` in the places of `spans`, with the line's indentation, tabs and trailing space."""
-    if not spans:
-        return line
-    spaced = uses_spaces(language)
-    parts, last, position = [], "", 0
-    for (start, end), text in zip(spans, texts):
-        gap = line[position:start]
-        if position and not LAYOUT.search(gap):
-            gap = (gap or " ") * spaced
-        mark = _CLAUSE_ENDS.get(line[end - 1]) if end != spans[-1][1] else None
-        if mark and (text.endswith(_FULL_STOPS) or text[-1:].isalnum()):  # the sentence goes on
-            text = text[: -1 if text.endswith(_FULL_STOPS) else None] + (
-                mark if spaced else mark.translate(_WIDE)
-            )
-        piece = join_apart(last + gap, text)
-        parts.append(piece[len(last) :])
-        last, position = piece[-1:], end
-    return "".join(parts) + line[position:]

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-_RUN = 4  # bytes: a syllable in Latin letters, a character or two in Chinese
+_ORDER = 4  # bytes: a syllable in Latin letters, a character or two in Chinese
 
 
-def runs(text: str) -> Counter[bytes]:
+def ngrams(text: str) -> Counter[bytes]:
     data = text.encode(errors="replace")
-    return Counter(data[start : start + _RUN] for start in range(max(1, len(data) - _RUN + 1)))
+    return Counter(data[start : start + _ORDER] for start in range(max(1, len(data) - _ORDER + 1)))
 
 
-def resemblance(first: Counter[bytes], second: Counter[bytes]) -> float:
-    """From 0 to 1: the share of their `runs` that they have in common."""
+def similarity(first: Counter[bytes], second: Counter[bytes]) -> float:
+    """From 0 to 1: the share of their `ngrams` that they have in common."""
     return 2 * (first & second).total() / (first.total() + second.total())

@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from termnmt.pipeline.annotate import Line
 from termnmt.results import Translation
 from termnmt.terms.locating import locate
-from termnmt.terms.matcher import Matches
 from termnmt.terms.requirement import Requirement
 
-Line = tuple[str, Matches]
 _Term = tuple[str, tuple[str, ...]]  # an entry and its targets
 
 

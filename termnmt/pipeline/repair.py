@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from termnmt.language.numbers import indivisible
 from termnmt.language.pairs import uses_spaces
@@ -15,19 +16,30 @@ _JOINER = re.compile(r"(?<=\w)[-'’](?=\w)")
 _CONTEXT = 2  # characters on either side that a change looks at
 
 
+class Repaired(NamedTuple):
+    text: str
+    spans: Sequence[Span | None]  # of each requirement's target
+    inserted: Collection[int] = ()  # the indices of the requirements whose targets were put in
+    removed: Sequence[str] = ()  # the forbidden text that was cut out or broken up
+
+
 def repair(
     text: str,
     source_length: int,
     requirements: Sequence[Requirement],
     language: str,
     inflect: str | None = None,
-) -> tuple[str, set[int]]:
-    """`text` without forbidden renderings and with every hard requirement met, and which were inserted."""
+) -> Repaired:
+    """`text` without forbidden renderings and with every hard requirement met.
+
+    A target goes in at the word boundary nearest its relative position in the source.
+    """
     inserted: set[int] = set()
-    text = _without_forbidden(text, requirements, inflect)
+    removed: list[str] = []
+    text = _without_forbidden(text, requirements, inflect, removed)
+    spans = locate(text, requirements, inflect)
     # One round is enough, as no step touches a span that is held, unless `locate` gives up on a tangle.
     for _ in requirements:
-        spans = locate(text, requirements, inflect)
         missing = [i for i, r in enumerate(requirements) if r.is_hard and not spans[i]]
         if not missing:
             break
@@ -41,10 +53,10 @@ def repair(
         for place, index in sorted(insertions, reverse=True):
             place -= editor.move_to(place)
             editor.window = _with_inserted(editor.window, place, requirements[index].targets[0], language)
-        text = str(editor)
-        text = _without_forbidden(text, requirements, inflect)
+        text = _without_forbidden(str(editor), requirements, inflect, removed)
+        spans = locate(text, requirements, inflect)
         inserted.update(missing)
-    return text, inserted
+    return Repaired(text, spans, inserted, removed)
 
 
 class _Editor:
@@ -91,8 +103,10 @@ def _with_inserted(text: str, place: int, target: str, language: str) -> str:
     return join_apart(join_apart(left, target), right)
 
 
-def _without_forbidden(text: str, requirements: Sequence[Requirement], inflect: str | None) -> str:
-    """Each pass drops text or widens a gap that a ban spans, so it ends."""
+def _without_forbidden(
+    text: str, requirements: Sequence[Requirement], inflect: str | None, removed: list[str]
+) -> str:
+    """Adds what it finds to `removed`. Each pass drops text or widens a gap that a ban spans, so it ends."""
     while found := find_forbidden(text, requirements):
         spans = list(filter(None, locate(text, requirements, inflect)))
         edges = {edge for span in spans for edge in span}
@@ -102,6 +116,7 @@ def _without_forbidden(text: str, requirements: Sequence[Requirement], inflect: 
             if end >= done:  # it touches the last change, so the next pass looks again
                 continue
             done = start
+            removed.append(text[start:end])
             inner = sorted(edges.intersection(range(start + 1, end)))
             parts = pairwise([start, *inner, end])
             loose = [(a, b) for a, b in parts if not inner or (a not in held and text[a:b].strip())]

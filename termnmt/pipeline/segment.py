@@ -1,53 +1,62 @@
-"""A line's segments, each with its share of the requirements."""
+"""Cuts a line into segments, each with its share of the requirements."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from termnmt.language.similarity import runs
+from termnmt.config import TranslateOptions
+from termnmt.engines.protocol import Engine, Segment
+from termnmt.language.sentences import split_line
+from termnmt.language.similarity import ngrams
 from termnmt.language.words import Span
 from termnmt.terms.requirement import Requirement
 
-_MOST_HOLDERS = 100
+_MOST_HOLDERS = 20  # segments that one n-gram votes for
+_MOST_SHARED_BANS = 50  # a line with more is checked for them only once it is joined
 
 
-class Segment(NamedTuple):
-    text: str
-    span: Span  # in its line
-    requirements: list[Requirement]  # in order, with offsets into `text`
+class Part(NamedTuple):
+    """A segment in its line."""
+
+    segment: Segment
+    span: Span
+    indices: Sequence[int]  # of its requirements among the line's
 
 
 def segment_line(
-    line: str, requirements: Sequence[Requirement], split: Callable[[str, list[Span]], list[Span]]
-) -> list[Segment]:
-    """`split` cuts a line, given the spans to keep whole."""
-    spans = split(line, [r.span for r in requirements if r.span])
-    segments = [Segment(line[start:end], (start, end), []) for start, end in spans]
-    starts = [start for start, _ in spans]
+    line: str, requirements: Sequence[Requirement], engine: Engine, options: TranslateOptions
+) -> list[Part]:
+    """Into pieces of the size that `engine` translates best, and never inside a requirement."""
+    whole = [r.span for r in requirements if r.span]
+    spans = split_line(line, engine.langs.source, whole, engine.size, *engine.size_limits(options))
+    if not spans:
+        return []
+    texts, starts = [line[start:end] for start, end in spans], [start for start, _ in spans]
+    shares: list[dict[int, Requirement]] = [{} for _ in spans]
     holders: dict[bytes, list[int]] = {}
-    for requirement in requirements:
-        if span := requirement.span:
-            home = segments[bisect_right(starts, span[0]) - 1]
-            offset = home.span[0]
-            home.requirements.append(requirement._replace(start=span[0] - offset, end=span[1] - offset))
-        elif requirement.targets and segments:
-            holders = holders or _holders(segments)
-            votes = Counter(
-                place for run in runs(requirement.source.lower()) for place in holders.get(run, ())
-            )
-            segments[max(votes, key=votes.__getitem__, default=0)].requirements.append(requirement)
+    for index, requirement in enumerate(requirements):
+        if requirement.start is None or requirement.end is None:  # it goes where the text is most like it
+            holders = holders or _holders(texts)
+            votes = Counter(n for gram in ngrams(requirement.source.lower()) for n in holders.get(gram, ()))
+            shares[max(votes, key=votes.__getitem__, default=0)][index] = requirement
+        else:
+            home = max(0, bisect_right(starts, requirement.start) - 1)
+            start, end = requirement.start - starts[home], requirement.end - starts[home]
+            shares[home][index] = requirement._replace(start=start, end=end)
     # A ban holds for the whole line.
-    if forbidden := tuple(dict.fromkeys(banned for r in requirements for banned in r.forbidden)):
-        for segment in segments:
-            segment.requirements.append(Requirement("", None, None, (), forbidden))
-    return segments
+    bans = tuple(dict.fromkeys(banned for r in requirements for banned in r.forbidden))
+    shared = [Requirement("", None, None, (), bans)] if 0 < len(bans) <= _MOST_SHARED_BANS else []
+    return [
+        Part(Segment(text, [*share.values(), *shared]), span, list(share))
+        for text, span, share in zip(texts, spans, shares)
+    ]
 
 
-def _holders(segments: list[Segment]) -> dict[bytes, list[int]]:
-    """For each run of text the first segments that hold it, to find a home for an unmatched term."""
+def _holders(texts: Sequence[str]) -> dict[bytes, list[int]]:
+    """For each n-gram, the first of `texts` that hold it."""
     holders = defaultdict(list)
-    for place, segment in enumerate(segments):
-        for run in runs(segment.text.lower()):
-            holders[run].append(place)
-    return {run: places[:_MOST_HOLDERS] for run, places in holders.items()}
+    for place, text in enumerate(texts):
+        for gram in ngrams(text.lower()):
+            holders[gram].append(place)
+    return {gram: places[:_MOST_HOLDERS] for gram, places in holders.items()}

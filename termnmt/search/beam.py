@@ -4,7 +4,7 @@ Shapes: B sentences, K beam, C candidates for each hypothesis, T steps so far.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -85,12 +85,20 @@ class _Endings(NamedTuple):
 
 @torch.inference_mode()
 def beam_search(
-    model: SearchModel[Any], requests: Sequence[Request], classes: TokenClasses, settings: SearchSettings
+    model: SearchModel[Any],
+    requests: Sequence[Request],
+    classes: TokenClasses,
+    settings: SearchSettings,
+    before_step: Callable[[], None] = lambda: None,
 ) -> list[list[Hypothesis]]:
-    """Each request's finished hypotheses, best first. No sentence's result depends on the others."""
+    """Each request's finished hypotheses, best first. No sentence's result depends on the others.
+
+    `before_step` may raise an error to end the search.
+    """
     search = _Search(model, requests, classes, settings)
     finished: list[list[Hypothesis]] = [[] for _ in requests]
     while True:
+        before_step()
         for endings in [search.step() for _ in range(min(settings.blind_steps, search.steps_left))]:
             endings.add_to(finished)
         if not search.drop_finished():

@@ -1,7 +1,7 @@
 """The check of finished text, shared by translation and evaluation."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import accumulate, islice
 
@@ -49,17 +49,26 @@ def occurrences_by_target(text: str, requirements: Sequence[Requirement]) -> dic
     return found
 
 
-def locate(text: str, requirements: Sequence[Requirement], inflect: str | None = None) -> list[Span | None]:
+def locate(
+    text: str, requirements: Sequence[Requirement], inflect: str | None = None, known: Mapping[int, Span] = {}
+) -> list[Span | None]:
     """A span of its own for each requirement that `text` meets.
 
-    With `inflect`, a language, an inflected form of a term's target meets it too.
+    With `inflect`, a language, an inflected form of a term's target meets it too. `known` gives, by index,
+    spans at which a target is said to stand; each is taken if it does.
     """
-    if not requirements:
-        return []
+    located: list[Span | None] = [None] * len(requirements)
+    for index, (start, end) in known.items():
+        if text[start:end] in requirements[index].targets and _is_whole(text, start, end):
+            located[index] = start, end
     # Requirements that ask for the same are interchangeable, and are placed as a group.
     groups: dict[tuple[tuple[str, ...], bool, bool], list[int]] = defaultdict(list)
     for index, requirement in enumerate(requirements):
-        groups[requirement.targets, requirement.kind == "term", requirement.soft].append(index)
+        if requirement.targets and not located[index]:
+            groups[requirement.targets, requirement.kind == "term", requirement.soft].append(index)
+    if not groups:
+        return located
+    taken = {place for span in located if span for place in range(*span)}
     exact, inflected = occurrences_by_target(text, requirements), {}
     if inflect and inflects(inflect):
         inflected = _inflected(
@@ -70,6 +79,8 @@ def locate(text: str, requirements: Sequence[Requirement], inflect: str | None =
         spans = {span for target in targets for span in exact[target]}
         if is_term and inflected:
             spans.update(span for target in targets for span in inflected[target])
+        if taken:
+            spans = {span for span in spans if taken.isdisjoint(range(*span))}
         choices.append(sorted(spans, key=lambda span: (span[0] - span[1], span[0])))
 
     # Those that must be met go first; among them the longest, which is the one reported if two collide.
@@ -79,17 +90,16 @@ def locate(text: str, requirements: Sequence[Requirement], inflect: str | None =
         for group, ((_, _, soft), spans) in enumerate(zip(groups, choices))
         if spans
     ]
-    seating = _Seating(choices, len(text))
+    assignment = _Assignment(choices, len(text))
     for *_, group in sorted(order):
-        seating.seat(group, len(members[group]))
-    located: list[Span | None] = [None] * len(requirements)
+        assignment.assign(group, len(members[group]))
     waiting = list(map(iter, members))
-    for span, group in sorted(seating.groups.items()):
+    for span, group in sorted(assignment.groups.items()):
         located[next(waiting[group])] = span
     return located
 
 
-class _Seating:
+class _Assignment:
     """Spans that do not overlap, each held for a group that has it among its `choices`."""
 
     def __init__(self, choices: list[list[Span]], length: int) -> None:
@@ -98,7 +108,7 @@ class _Seating:
         self._covering: list[Span | None] = [None] * length  # by character
         self._moves_left = 0
 
-    def seat(self, group: int, count: int) -> None:
+    def assign(self, group: int, count: int) -> None:
         """Hold up to `count` spans for `group`: free ones, then those that others can do without."""
         for span in list(self._choices[group]):
             if count and not self._overlapping(span):
@@ -110,7 +120,7 @@ class _Seating:
                 return
 
     def _make_room(self, waiting: list[int], settled: frozenset[Span]) -> bool:
-        """Seat each of `waiting` and all that they displace, or else change nothing."""
+        """Find a span for each of `waiting` and for all that they displace, or else change nothing."""
         if not waiting:
             return True
         group = waiting[0]

@@ -9,6 +9,7 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEUScore
 
 from termnmt.config import TranslateOptions
+from termnmt.engines.seq2seq.engine import Seq2SeqEngine
 from termnmt.evaluation.metrics import bleu_metric
 from termnmt.models.folder import SavedModel
 from termnmt.models.tokenizers.vocabulary import Vocabulary
@@ -23,7 +24,7 @@ def score(model: SavedModel, pairs: Sequence[Pair], **options: Any) -> BLEUScore
     sources, references = zip(*pairs)
     was_training = model.network.training
     model.network.eval()
-    outputs = [result.text for result in Translator(model).translate(sources, **options)]
+    outputs = [result.text for result in Translator(Seq2SeqEngine(model)).translate(sources, **options)]
     model.network.train(was_training)
     return bleu_metric(model.info.langs.target).corpus_score(outputs, [references])
 

@@ -1,9 +1,10 @@
 """Runs a model's search over many requests, in batches side by side."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import chain, groupby
+from typing import NamedTuple
 
 import torch
 
@@ -14,7 +15,7 @@ from termnmt.models.folder import SavedModel
 from termnmt.models.kernels.quantisation import fast_copy
 from termnmt.models.threads import run_all, worker_count
 from termnmt.models.tokenizers.base import UNKNOWN
-from termnmt.models.tokenizers.vocabulary import EOS, FIRST_PIECE, NO_SPACE, Vocabulary
+from termnmt.models.tokenizers.vocabulary import EOS, FIRST_PIECE, Vocabulary
 from termnmt.search.beam import Hypothesis, Request, SearchSettings, beam_search
 from termnmt.search.constraints import TokenClasses
 
@@ -25,31 +26,39 @@ _FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the
 _BLIND_STEPS = 8  # on a GPU
 
 
+class SearchStyle(NamedTuple):
+    """Where the search differs between kinds of model."""
+
+    markers: tuple[int, ...] = ()  # ids that are no text, but that the model may write freely
+    always_pruned: bool = False  # at full precision too
+    plain_greedy: bool = False  # a beam of one writes just what the model would, even its unknown piece
+
+
 class Searcher:
-    def __init__(self, models: Sequence[SavedModel], precision: Precision) -> None:
+    def __init__(self, models: Sequence[SavedModel], precision: Precision, style: SearchStyle) -> None:
         """Several models, which share a vocabulary, are an ensemble."""
-        self._info, self._exact = models[0].info, precision == "full"
+        self._info, self._exact, self._style = models[0].info, precision == "full", style
         networks = [model.network if self._exact else fast_copy(model.network) for model in models]
         self._network = Ensemble(networks) if networks[1:] else networks[0]
         self._device = networks[0].device
         self._vocabulary = vocabulary = models[0].vocabulary
-        self._classes = _token_classes(
-            vocabulary,
-            {NO_SPACE} if vocabulary.target_space and not self._info.is_untaught else (),
-            self._device,
-        )
+        self._classes = _token_classes(vocabulary, style.markers, self._device)
 
     @cached_property
-    def _faithful_classes(self) -> TokenClasses:
+    def _plain_classes(self) -> TokenClasses:
         return _token_classes(self._vocabulary, {FIRST_PIECE + UNKNOWN}, self._device)
 
-    def search(self, requests: Sequence[Request], options: TranslateOptions) -> list[list[Hypothesis]]:
+    def search(
+        self, requests: Sequence[Request], options: TranslateOptions, check_cancelled: Callable[[], None]
+    ) -> list[list[Hypothesis]]:
         """The hypotheses of each request. One that is repeated is searched once."""
         settings = self._settings(options)
-        classes = self._faithful_classes if self._is_faithful(settings.beam) else self._classes
+        classes = self._plain_classes if self._is_plain(settings.beam) else self._classes
         batches = self._batches(list(dict.fromkeys(requests)), options.batch_size, settings.beam)
         found = run_all(
-            lambda batch: beam_search(self._network, batch, classes, settings), batches, self._device
+            lambda batch: beam_search(self._network, batch, classes, settings, check_cancelled),
+            batches,
+            self._device,
         )
         by_request = dict(zip(chain(*batches), chain(*found)))
         return [by_request[request] for request in requests]
@@ -58,21 +67,19 @@ class Searcher:
         defaults = self._info.decoding
         wanted = 2 * options.nbest - 1  # some are the same text in other pieces
         beam = max(options.beam, wanted)
-        steered = not self._is_faithful(beam)
+        steered = not self._is_plain(beam)
         return SearchSettings(
             beam,
             defaults.length_reward * steered if options.length_reward is None else options.length_reward,
             wanted,
             defaults.repetition * steered,
             self._exact,
-            # Unpruned, an untaught model's search finds short sentences that hold little but the term.
-            pruned=wanted == 1 and (self._info.is_untaught or not self._exact),
+            pruned=wanted == 1 and (self._style.always_pruned or not self._exact),
             blind_steps=1 if self._device.type == "cpu" else _BLIND_STEPS,
         )
 
-    def _is_faithful(self, beam: int) -> bool:
-        """Greedy search writes what a pretrained model would, even its unknown piece, which has no text."""
-        return beam == 1 and self._info.is_untaught
+    def _is_plain(self, beam: int) -> bool:
+        return beam == 1 and self._style.plain_greedy
 
     def _batches(self, requests: list[Request], size: int | None, beam: int) -> list[list[Request]]:
         """Of like length, longest first. Where there are enough, those without constraints go apart."""

@@ -1,19 +1,21 @@
 """Turns a segment's requirements into markup for the model and constraints for the search."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from termnmt.config import TranslateOptions
+from termnmt.engines.protocol import Segment
+from termnmt.engines.seq2seq.batching import SearchStyle
 from termnmt.errors import TermnmtError
 from termnmt.language.lemmas import inflects
 from termnmt.language.words import is_word_char
 from termnmt.models.folder import SavedModel
 from termnmt.models.info import Strategy
 from termnmt.models.tokenizers.base import UNKNOWN
-from termnmt.models.tokenizers.markup import Mark, source_ids
-from termnmt.models.tokenizers.vocabulary import EXACT, HINT, LEMMA, SLOTS
-from termnmt.pipeline.segment import Segment
+from termnmt.models.tokenizers.markup import Mark, restore, source_ids
+from termnmt.models.tokenizers.vocabulary import EXACT, HINT, LEMMA, NO_SPACE, SLOTS
 from termnmt.search.beam import Request
 from termnmt.search.constraints import Constraint, Constraints, Tokens
 from termnmt.terms.requirement import Requirement
@@ -22,66 +24,96 @@ _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
 # What a token that is still owed is expected to cost: little where the model has been shown it.
 _OWED_COSTS = {"placeholder": 0.5, "tag": 1.0, "constrained": 2.0}
-_REWRITTEN_COST = 0.3  # where the target stands in the source in place of the term
+# The search's time grows with the square of what it must spell. Past these limits a target takes a slot or
+# is left to repair, and a ban is left to the check.
+_LONGEST_SPELLED, _MOST_SPELLED = 300, 600  # bytes: of one target, and of a segment's
+_MOST_BANS = 100
+
+
+class Slot(NamedTuple):
+    requirement: int  # its index
+    text: str
+
+
+class Corrections(NamedTuple):
+    """What earlier attempts at a segment showed."""
+
+    banned: frozenset[Tokens] = frozenset()  # ways to write unwanted text that got past the automaton
+    exact: frozenset[Requirement] = frozenset()  # terms that are no longer left to the model to inflect
 
 
 class Plan(NamedTuple):
     request: Request
     marks: list[Mark]
-    fillers: dict[int, str]  # each slot's text
-
-
-class Lessons(NamedTuple):
-    """What earlier attempts at a segment showed."""
-
-    banned: frozenset[Tokens] = frozenset()  # ways to write forbidden text that got past the automaton
-    unmet: frozenset[Requirement] = frozenset()  # left to the model to inflect, which wrote no form of them
-    draft: str | None = None  # a pretrained model's own translation, which lacks something
+    slots: dict[int, Slot]  # by token
+    corrections: Corrections
+    is_draft: bool = False
 
 
 class Planner:
+    """For a model that was trained here."""
+
+    _bare = False  # whether a slot or a target simply replaces the term in the source
+    _owed_costs: Mapping[str, float] = _OWED_COSTS
+
     def __init__(self, model: SavedModel) -> None:
         self._info, self._vocabulary, self._lexicon = model.info, model.vocabulary, model.lexicon
-        self._bare = model.info.is_untaught
         self._spellings = lru_cache(maxsize=1 << 14)(self._find_spellings)
         self._enclosing = lru_cache(maxsize=1 << 14)(self._find_enclosing)
 
-    def check(self, options: TranslateOptions) -> None:
+    @property
+    def search_style(self) -> SearchStyle:
+        return SearchStyle(markers=(NO_SPACE,) if self._vocabulary.target_space else ())
+
+    def check_options(self, options: TranslateOptions) -> None:
         taught = self._info.strategies
-        if options.strategy not in ("auto", *taught) and not self._bare:
+        if options.strategy not in ("auto", *taught):
             raise TermnmtError(
                 f"this model was not taught the {options.strategy} strategy; it knows {', '.join(taught)}"
             )
 
     def wants_draft(self, options: TranslateOptions) -> bool:
-        """Whether to let the model translate freely first. A pretrained one does best that way."""
-        return bool(self._info.pretrained) and options.strategy == "auto" and options.nbest == 1
+        """Whether to let the model translate freely first."""
+        return False
 
-    def plan(self, segment: Segment, options: TranslateOptions, lessons: Lessons) -> Plan:
+    def restore(self, tokens: Sequence[int], plan: Plan) -> list[str]:
+        """The text that each token adds to the output."""
+        return restore(tokens, {token: slot.text for token, slot in plan.slots.items()}, self._vocabulary)
+
+    def plan(self, segment: Segment, options: TranslateOptions, corrections: Corrections) -> Plan:
         vocabulary = self._vocabulary
-        marks, fillers = [], dict[int, str]()
-        slots: list[Constraint] = []
+        marks, slots = [], dict[int, Slot]()
+        constraints: list[Constraint] = []
         spelled: list[Requirement] = []
-        owed_cost = 0.0
+        owed_cost, room = 0.0, _MOST_SPELLED
         # Pieces of source text, not counting markup; a slot stands for one.
         plain = source_ids(segment.text, (), vocabulary)
         length = len(plain) - len(vocabulary.frame.before) - len(vocabulary.frame.after)
-        for requirement in segment.requirements:
+        for index, requirement in enumerate(segment.requirements):
             if not requirement.targets:
                 continue
             # The forms of a target are not known here: the model writes one freely, and the check judges it.
             may_inflect = options.inflect and requirement.is_term and inflects(vocabulary.langs.target)
-            may_inflect &= requirement not in lessons.unmet
-            strategy = self._strategy(requirement, options.strategy, may_inflect, len(fillers) < len(SLOTS))
-            owed_cost = max(
-                owed_cost, _REWRITTEN_COST if self._bare and strategy == "tag" else _OWED_COSTS[strategy]
-            )
+            may_inflect &= requirement not in corrections.exact
+            slot_free = len(slots) < len(SLOTS)
+            strategy = self._strategy(requirement, options.strategy, may_inflect, slot_free)
+            if strategy != "placeholder":
+                size = max(len(target.encode(errors="replace")) for target in requirement.targets)
+                if size <= min(room, _LONGEST_SPELLED):
+                    room -= size
+                elif (
+                    requirement.span and slot_free and (self._bare or "placeholder" in self._info.strategies)
+                ):
+                    strategy = "placeholder"
+                else:
+                    continue
+            owed_cost = max(owed_cost, self._owed_costs[strategy])
             start, end = requirement.span or (0, 0)
             if strategy == "placeholder":
-                slot = SLOTS[len(fillers)]
-                fillers[slot] = requirement.targets[0]
-                marks.append(Mark(start, end, slot, bare=self._bare))
-                slots.append(Constraint(((slot,),), soft=requirement.soft, no_more=True))
+                token = SLOTS[len(slots)]
+                slots[token] = Slot(index, requirement.targets[0])
+                marks.append(Mark(start, end, token, bare=self._bare))
+                constraints.append(Constraint(((token,),), soft=requirement.soft, no_more=True))
                 length -= len(vocabulary.encode_source(vocabulary.source_space + requirement.source)) - 1
                 continue
             if strategy == "tag":
@@ -90,22 +122,20 @@ class Planner:
             if not (may_inflect or (strategy == "tag" and requirement.soft)):
                 spelled.append(requirement)
 
-        texts = dict.fromkeys(text for r in segment.requirements for text in r.forbidden)
+        texts = list(dict.fromkeys(text for r in segment.requirements for text in r.forbidden))[:_MOST_BANS]
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
         request = Request(
             source=tuple(source_ids(segment.text, marks, vocabulary) if marks else plain),
             expected_length=max(1, length) * self._info.decoding.length_ratio,
             constraints=Constraints(
-                (*slots, *self._constraints(spelled)), (*forbidden, *sorted(lessons.banned))
+                (*constraints, *self._constraints(spelled)), (*forbidden, *sorted(corrections.banned))
             ),
             owed_cost=owed_cost,
         )
-        return Plan(request, marks, fillers)
+        return Plan(request, marks, slots, corrections)
 
     def _strategy(self, requirement: Requirement, asked: str, may_inflect: bool, slot_free: bool) -> Strategy:
         """The strategy that was asked for, or the nearest one that can serve this requirement."""
-        if self._bare and requirement.span:
-            return self._untaught_strategy(requirement, asked, slot_free)
         if not requirement.span or (asked == "constrained" and requirement.is_term):
             return "constrained"
         can_slot = "placeholder" in self._info.strategies and slot_free and len(requirement.targets) == 1
@@ -117,15 +147,6 @@ class Planner:
         if "tag" in self._info.strategies and (wants_tag or not can_slot):
             return "tag"
         return "placeholder" if can_slot else "constrained"
-
-    def _untaught_strategy(self, requirement: Requirement, asked: str, slot_free: bool) -> Strategy:
-        """Here a tag is the target written into the source, and a slot a rare acronym to copy."""
-        vocabulary, target = self._vocabulary, requirement.targets[0]
-        is_spellable = min(vocabulary.spell_target(target)) >= vocabulary.first_text_piece
-        if slot_free and not (is_spellable and (asked != "placeholder" or not requirement.is_term)):
-            return "placeholder"
-        is_readable = UNKNOWN not in vocabulary.source.encode(target)
-        return "tag" if requirement.is_term and is_readable and asked != "constrained" else "constrained"
 
     def _is_usual(self, term: Requirement) -> bool:
         usual = self._lexicon.get(term.source.lower(), ())
@@ -172,3 +193,41 @@ class Planner:
             for char in set(piece):
                 holding[char].append(token)
         return holding
+
+
+class PretrainedPlanner(Planner):
+    """For a pretrained model that was fine-tuned here. It does best if it may translate freely first."""
+
+    def wants_draft(self, options: TranslateOptions) -> bool:
+        return options.strategy == "auto" and options.nbest == 1
+
+    def restore(self, tokens: Sequence[int], plan: Plan) -> list[str]:
+        parts = super().restore(tokens, plan)
+        if parts[-2:] == [" ", "."]:  # as its own tokenizer tidies up
+            parts[-2] = ""
+        return parts
+
+
+class UntaughtPlanner(PretrainedPlanner):
+    """For a model that has never seen markup. A tag is the target in the source, a slot a rare acronym."""
+
+    _bare = True
+    _owed_costs = _OWED_COSTS | {"tag": 0.3}
+
+    @property
+    def search_style(self) -> SearchStyle:
+        # Unpruned, its search finds short sentences that hold little but the term.
+        return SearchStyle(always_pruned=True, plain_greedy=True)
+
+    def check_options(self, options: TranslateOptions) -> None:
+        """It knows no strategy, and so takes any."""
+
+    def _strategy(self, requirement: Requirement, asked: str, may_inflect: bool, slot_free: bool) -> Strategy:
+        if not requirement.span:
+            return "constrained"
+        vocabulary, target = self._vocabulary, requirement.targets[0]
+        is_spellable = min(vocabulary.spell_target(target)) >= vocabulary.first_text_piece
+        if slot_free and not (is_spellable and (asked != "placeholder" or not requirement.is_term)):
+            return "placeholder"
+        is_readable = UNKNOWN not in vocabulary.source.encode(target)
+        return "tag" if requirement.is_term and is_readable and asked != "constrained" else "constrained"
