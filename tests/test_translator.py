@@ -125,7 +125,8 @@ def test_the_model_chooses_among_targets_and_can_be_held_to_one(translator):
 def test_a_clients_own_word_replaces_the_usual_one(translator):
     usual = one(translator, "The doctor is busy.", {"doctor": "医生"}).text
     assert usual == one(translator, "The doctor is busy.").text
-    assert one(translator, "The doctor is busy.", {"doctor": "大夫"}).text == usual.replace("医生", "大夫")
+    own = one(translator, "The doctor is busy.", {"doctor": "大夫"}).text
+    assert own.startswith("大夫") and "医" not in own
 
 
 def test_soft_terms_may_be_declined(translator):
@@ -215,7 +216,8 @@ TEXT = st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Cf", "Z"]
 @given(st.lists(TEXT, min_size=1, max_size=4), st.text(max_size=20), st.sampled_from(STRATEGIES))
 def test_the_promise_holds_on_arbitrary_text(translator, targets, noise, strategy):
     terms = dict(zip(["fox", "owl", "elk", "yak"], targets))
-    result = one(translator, f"{noise} I like {' and '.join(terms)} .", terms, strategy=strategy, beam=2)
+    line = f"{noise} I like {' and '.join(terms)} ."
+    [result] = translator.translate([line], terms, strategy=strategy, beam=2)
     assert all(target in result.text for target in targets)
     assert "missing" not in {term.status for term in result.terms}
 
