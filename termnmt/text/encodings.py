@@ -13,7 +13,7 @@ from termnmt.errors import StrPath, TermnmtError
 logger = logging.getLogger(__name__)
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252"]
-_SAMPLE_BLOCKS = 16
+_SAMPLE_LINES = 1000
 _NOT_ASCII = re.compile(r"[^\0-\x7f].{0,20}")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _DOCUMENTS = {
@@ -25,18 +25,13 @@ _DOCUMENTS = {
 
 
 def detect_encoding(blocks: Iterable[bytes], name: StrPath) -> str:
-    """What chardet makes of the first blocks that are not plain ASCII. Blocks end where lines do."""
-    sample = b"".join(islice((b for b in blocks if not b.isascii() or b"\0" in b), _SAMPLE_BLOCKS))
-    if b"\0" in sample:
-        sample = sample[: len(sample) // 2 * 2]  # a line end of UTF-16 has two bytes
-    elif not sample.startswith(_UTF16_MARKS):  # chardet scores only the start, which must not be all ASCII
-        sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
+    """What chardet makes of the first lines that are not plain ASCII. Blocks end where lines do."""
+    lines = (line for block in filter(_is_telling, blocks) for line in block.splitlines(keepends=True))
+    sample = b"".join(islice((line for line in lines if _is_telling(line)), _SAMPLE_LINES))
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
     encoding = codecs.lookup(found or "utf-8").name
     if encoding.startswith("utf"):
         return encoding
-    if _is_damaged_utf8(sample, encoding):
-        return "utf-8"  # so that decoding fails at the damage
     if shown := _NOT_ASCII.search(sample.decode(encoding, "replace")):
         logger.warning(
             "%s: read as %s, giving %r; if that is garbled, name its `encoding=`", name, found, shown[0]
@@ -44,12 +39,8 @@ def detect_encoding(blocks: Iterable[bytes], name: StrPath) -> str:
     return encoding
 
 
-def _is_damaged_utf8(sample: bytes, guess: str) -> bool:
-    """By chance, Chinese encodings form some valid UTF-8 sequences, and Windows-1252 next to none."""
-    text = sample.decode("utf-8", "replace")
-    invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    return valid > (invalid / 10 if guess == "cp1252" else invalid)
+def _is_telling(data: bytes) -> bool:
+    return not data.isascii() or b"\0" in data
 
 
 def decode_blocks(blocks: Iterable[bytes], name: StrPath, encoding: str | None) -> Iterator[str]:

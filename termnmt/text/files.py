@@ -10,6 +10,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -67,13 +68,7 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Unlike str.splitlines, it does not break at U+2028 or form feed."""
-    if "\r" in text:
-        text = "".join(_without_crlf([text]))
-        text = text.replace("\r", "\n" if _returns_end_lines([text]) else " ")
-    lines = text.split("\n")
-    if not lines[-1]:
-        lines.pop()
-    return lines
+    return list(chain.from_iterable(_line_chunks([text], _returns_end_lines([text]))))
 
 
 def read_lines(path: StrPath, encoding: str | None = None) -> list[str]:
@@ -106,12 +101,12 @@ def _checked_chunks(name: StrPath, encoding: str | None, given: IO[bytes] | None
         encoding = encoding or detect_encoding(_blocks(file, name, start, _SAMPLE_BYTES), name)
 
         def texts() -> Iterator[str]:
-            return _without_crlf(decode_blocks(_blocks(file, name, start), name, encoding))
+            return decode_blocks(_blocks(file, name, start), name, encoding)
 
-        lone_return = "\n" if _returns_end_lines(texts()) else " "
+        returns_end_lines = _returns_end_lines(texts())
 
         def chunks() -> Iterator[list[str]]:
-            return _line_chunks((text.replace("\r", lone_return) for text in texts()), name)
+            return _line_chunks(texts(), returns_end_lines, name)
 
         deque(chunks(), maxlen=0)
         yield []
@@ -121,11 +116,11 @@ def _checked_chunks(name: StrPath, encoding: str | None, given: IO[bytes] | None
 def stream_lines(stream: Any, name: str, encoding: str | None = None) -> Iterator[list[str]]:
     """The lines of a binary pipe, as many at a time as have arrived. Its encoding is not detected."""
     blocks = iter(lambda: stream.read1(_CHUNK_BYTES), b"")
-    return _line_chunks(_without_crlf(decode_blocks(blocks, name, encoding)), name)
+    return _line_chunks(decode_blocks(blocks, name, encoding), False, name)
 
 
 def _without_crlf(texts: Iterable[str]) -> Iterator[str]:
-    held, has_newline = 0, False  # carriage returns that a line feed may yet follow
+    held, has_newline = 0, False  # `held` counts the carriage returns that a line feed may yet follow
     for text in texts:
         body = text.rstrip("\r")
         if body:
@@ -139,20 +134,27 @@ def _without_crlf(texts: Iterable[str]) -> Iterator[str]:
 
 def _returns_end_lines(texts: Iterable[str]) -> bool:
     """A lone carriage return ends a line only where most lines end so; elsewhere it is read as a space."""
-    return sum(text.count("\r") - text.count("\n") for text in texts) > 0
+    return sum(text.count("\r") - text.count("\n") for text in _without_crlf(texts)) > 0
 
 
-def _line_chunks(texts: Iterable[str], name: StrPath) -> Iterator[list[str]]:
+def _line_chunks(
+    texts: Iterable[str], returns_end_lines: bool, name: StrPath | None = None
+) -> Iterator[list[str]]:
+    """The lines of a text that comes in pieces. With the file's `name`, their lengths are checked."""
     rest, count = "", 0
-    for text in texts:
-        whole, line_end, rest = (rest + text).rpartition("\n")
-        lines = whole.replace("\r", " ").split("\n") if line_end else []
-        limits.check_lines([*lines, rest], name, count + 1)
+    for text in _without_crlf(texts):
+        text = rest + (text.replace("\r", "\n") if returns_end_lines else text)
+        *lines, last = text.replace("\r", " ").split("\n")
+        rest = text[len(text) - len(last) :]
+        if name is not None:
+            limits.check_lines([*lines, rest], name, count + 1)
         count += len(lines)
         for first in range(0, len(lines), _CHUNK_LINES):
             yield lines[first : first + _CHUNK_LINES]
-    if rest:
-        yield [rest.replace("\r", " ")] if count else split_lines(rest)
+    if "\r" in rest and not count:  # a pipe that has ended without a line feed
+        yield from _line_chunks([rest], True)
+    elif rest:
+        yield [rest.replace("\r", " ")]
 
 
 def read_parallel(*paths: StrPath, encoding: str | None = None) -> list[list[str]]:
