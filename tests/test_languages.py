@@ -1,7 +1,7 @@
 import pytest
 
 from termnmt.errors import TermnmtError
-from termnmt.language.pairs import Langs, infer_language, language_of_file, language_of_text
+from termnmt.language.pairs import Langs, infer_language, langs_of_file, language_of_file, language_of_text
 
 
 def test_pairs():
@@ -42,6 +42,18 @@ def test_file_names(name, language):
 )
 def test_scripts(text, language):
     assert language_of_text([text]) == language
+
+
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [
+        *[(name, ("en", "de")) for name in ("tm.en-de.tsv", "my_en_de.csv.gz", "EN-DE.txt", "en2de.tsv")],
+        ("tm_en-US_pt-BR.tsv", ("en_US", "pt_BR")),
+        *[(name, None) for name in ("tm.pt-br.tsv", "tm.de-DE.tsv", "to-be.txt", "open-desk.tsv", "en-de/a")],
+    ],
+)
+def test_pairs_in_file_names(name, pair):
+    assert langs_of_file(name) == pair
 
 
 def test_the_text_overrules_the_name():

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
 
 import regex
 from babel import core, localedata
@@ -24,6 +25,12 @@ _OWN_NAMES = {"deutsch": "de", "español": "es", "français": "fr", "italiano": 
     "日本語": "ja",
     "한국어": "ko",
 }
+# Names of regions that translation tools use, besides CLDR's.
+_INFORMAL_REGIONS = {"uk": "GB", "usa": "US", "prc": "CN", "mainland": "CN"} | {
+    f"{name}{suffix}": code
+    for name, code in (("hong kong", "HK"), ("macao", "MO"), ("macau", "MO"))
+    for suffix in ("", " sar", " s a r")
+}
 _SCRIPT_LETTERS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana", "Kore": "Hangul"}
 
 
@@ -32,11 +39,14 @@ def language_named(label: str, langs: Langs | None) -> str | None:
     for script, pattern in _CHINESE_VARIANTS.items():
         if re.search(pattern, label):
             rest = re.sub(pattern, "", label).strip()
-            return f"zh_{script}" if rest in ("", "中") or language_named(rest, langs) == "zh" else None
+            is_chinese = rest in ("", "中") or base_language(language_named(rest, langs) or "") == "zh"
+            return f"zh_{script}" if is_chinese else None
     names = _names(tuple(map(base_language, langs or ())))
     name, *subtags = label.split() or [""]
     if name not in names and len(name) > 6:  # long enough to be sure of a misspelling
         name = next(iter(difflib.get_close_matches(name, names, 1, 0.9)), name)
+    if name in names and (region := _regions().get(" ".join(subtags))):
+        return f"{base_language(names[name])}_{region}"
     if name in names and all(_is_subtag(subtag) for subtag in subtags):
         return "_".join([names[name], *(tag.upper() if len(tag) == 2 else tag.title() for tag in subtags)])
     return names.get(label)
@@ -44,7 +54,14 @@ def language_named(label: str, langs: Langs | None) -> str | None:
 
 def _is_subtag(word: str) -> bool:
     english = localedata.load("en")
-    return word == "uk" or word.upper() in english["territories"] or word.title() in english["scripts"]
+    return word.upper() in english["territories"] or word.title() in english["scripts"]
+
+
+@cache
+def _regions() -> dict[str, str]:
+    territories = localedata.load("en")["territories"]
+    named = {" ".join(re.findall(r"\w+", name.casefold())): code for code, name in territories.items()}
+    return named | _INFORMAL_REGIONS
 
 
 @cache
@@ -82,9 +99,49 @@ def choose_tags(tags: Sequence[str], langs: Langs | None) -> tuple[str, str] | N
     return (source, target) if source and target else None
 
 
+def choose_variants(tags: Sequence[str], langs: Langs | None) -> tuple[list[str], list[list[str]]] | None:
+    """Like `choose_tags`, with regions: the source's tags, and the target's in groups, nearest first."""
+    chosen = choose_tags(tags, langs)
+    if not chosen:
+        return None
+    if not langs or base_language(chosen[0]) == base_language(chosen[1]):
+        return [chosen[0]], [[chosen[1]]]
+    sources, targets = (_variants(wanted, nearest, tags) for wanted, nearest in zip(langs, chosen))
+    return [tag for group in sources for tag in group], targets
+
+
+def _variants(wanted: str, nearest: str, tags: Sequence[str]) -> list[list[str]]:
+    """The tags in the language and script of `nearest`. If a region is wanted, other regions are left out."""
+
+    def rank(tag: str) -> tuple[bool, bool]:
+        is_other = _parts(tag) != _parts(nearest)
+        return is_other, is_other and _has_region(tag)
+
+    same = [
+        tag
+        for tag in tags
+        if (base_language(tag), _script(tag)) == (base_language(nearest), _script(nearest))
+        if not (_has_region(wanted) and _has_region(tag)) or _parts(tag) == _parts(nearest)
+    ]
+    ordered = sorted(same, key=lambda tag: (rank(tag), sorted(_parts(tag))))
+    return [list(group) for _, group in groupby(ordered, key=_parts)]
+
+
+def _has_region(tag: str) -> bool:
+    return any(len(part) < 4 for part in re.split("[-_]", tag)[1:])
+
+
+def _script(tag: str) -> str:
+    return next((part.title() for part in sorted(_parts(tag)) if len(part) == 4), "Latn")
+
+
+def uses_latin(language: str) -> bool:
+    return _script(language) == "Latn"
+
+
 def script_share(texts: Sequence[str], language: str) -> float:
     """The share of `texts` with letters of the language's script; 0 for Latin, which every language uses."""
-    script = next((part.title() for part in _parts(language) if len(part) == 4), "Latn")
+    script = _script(language)
     if script == "Latn" or not texts:
         return 0
     try:

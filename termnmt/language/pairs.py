@@ -13,6 +13,10 @@ _UNSPACED = {"zh", "ja", "th", "lo", "km", "my", "yue"}
 _CODE = r"[a-zA-Z]{2,3}(?:_[a-zA-Z0-9]{2,4})*"
 _SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "th": r"\p{Thai}", "zh": r"\p{Han}"}
 _CODE_IN_NAME = regex.compile(r"(?:^|[._])([a-z]{2})(?:[-_][A-Z][A-Za-z]+)?(?=\.|$)")
+_PAIR_IN_NAME = regex.compile(
+    r"(?<![A-Za-z])([a-z]{2}|[A-Z]{2})([-_][A-Z][A-Za-z]+)?(?:[-_2]|[-_]to[-_])([a-z]{2}|[A-Z]{2})"
+    r"([-_](?:[A-Z]{2}|Han[st]))?(?![A-Za-z])"
+)
 _WORDS_IN_NAMES = {"am", "an", "as", "be", "id", "is", "my", "no", "or", "so", "to"}  # as in data_to.txt
 _ENGLISH_WORDS = {"the", "and", "of", "you", "that", "is", "it", "with", "this", "to", "he", "what", "are"}
 
@@ -51,6 +55,20 @@ def language_of_file(path: StrPath) -> str | None:
         code, is_suffix = found[1], found[0].startswith(".")
         if babel.localedata.exists(code) and (is_suffix or code not in _WORDS_IN_NAMES):
             return code
+    return None
+
+
+def langs_of_file(path: StrPath) -> Langs | None:
+    """The pair that a name such as `tm.en-de.tsv` or `en_US-pt_BR.csv` states."""
+    for found in _PAIR_IN_NAME.finditer(Path(path).name, overlapped=True):
+        source, target = found[1].lower(), found[3].lower()
+        if source == target or found[1].isupper() != found[3].isupper() or {source, target} & _WORDS_IN_NAMES:
+            continue
+        is_region = source != "en" and babel.localedata.exists(f"{source}_{target.upper()}")  # as in pt-br
+        if not is_region and all(map(babel.localedata.exists, (source, target))):
+            return Langs(
+                *((code + (found[n] or "")).replace("-", "_") for code, n in ((source, 2), (target, 4)))
+            )
     return None
 
 

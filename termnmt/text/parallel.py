@@ -1,8 +1,6 @@
 """Reading parallel text: a file of pairs, two files, or a contest folder."""
 
 import logging
-import re
-from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
@@ -10,12 +8,12 @@ from typing import NamedTuple
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.codes import choose_tags
-from termnmt.language.pairs import Langs, base_language, infer_language, language_of_text
+from termnmt.language.pairs import Langs, base_language, infer_language, langs_of_file, language_of_text
 from termnmt.language.wording import counted
 from termnmt.text import headers, limits
 from termnmt.text.contest import ContestFolder
 from termnmt.text.files import read_lines, read_parallel
-from termnmt.text.tables import MAX_TITLES, Row, cells_of, csv_rows, guess_delimiter, is_csv
+from termnmt.text.tables import MAX_TITLES, Row, cells_of, guess_delimiter, is_csv, split_rows
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +22,6 @@ Data = StrPath | tuple[StrPath, StrPath]
 
 _SAMPLE_ROWS = 1000
 _EXPECTED = "expected a sentence, a tab and its translation"
-_QUOTED_CELL = re.compile(r'"(?:[^"]|""){0,100000}"')
 
 
 class ParallelText(NamedTuple):
@@ -34,6 +31,11 @@ class ParallelText(NamedTuple):
 
 
 def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | None = None) -> ParallelText:
+    """Read `data`: a file of pairs, a folder in the contest's layout, or the paths of two parallel files.
+
+    Without `langs`, the languages come from a header, the text or the file's name. The `encoding` is detected
+    unless it is given.
+    """
     pair = Langs.parse(langs) if langs else None
     folder = None
     if not isinstance(data, tuple) and Path(data).is_dir():
@@ -44,6 +46,10 @@ def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | No
     pair = pair or stated
     name = data[0] if isinstance(data, tuple) else data
     sides = [[side[column] for side in pairs[:: len(pairs) // 1000 + 1]] for column in (0, 1)]
+    seen = list(map(language_of_text, sides))
+    if pair is None and not all(seen) and not isinstance(data, tuple):
+        named = langs_of_file(data)
+        pair = named if named and {*seen} <= {None, *map(base_language, named)} else None
     if pair is None:
         paths = data if isinstance(data, tuple) else (None, None)
         source, target = (infer_language(lines, [path]) for lines, path in zip(sides, paths))
@@ -54,7 +60,7 @@ def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | No
         return ParallelText(pairs, Langs(source, target), folder)
 
     # The two sides may stand the other way round, as when English-Chinese pairs train zh-en.
-    seen, asked = list(map(language_of_text, sides)), list(map(base_language, pair))
+    asked = list(map(base_language, pair))
     if (seen[0] == asked[1] or seen[1] == asked[0]) and seen[0] != asked[0] and seen[1] != asked[1]:
         if isinstance(data, tuple):
             raise TermnmtError(
@@ -83,12 +89,12 @@ def _read(data: Data, encoding: str | None, langs: Langs | None) -> tuple[list[P
 
 def _from_table(lines: list[str], path: StrPath, langs: Langs | None) -> tuple[list[Pair], Langs | None]:
     delimiter = guess_delimiter(lines, path)
-    rows = (row for row in _rows(lines, delimiter, path) if any(map(str.strip, row[1])))
+    rows = (row for row in split_rows(lines, delimiter, path) if any(map(str.strip, row[1])))
     top = list(islice(rows, _SAMPLE_ROWS))
     header = _take_heading(top, path, langs)
     if not top:
         return [], None
-    (source, target), stated = _by_header(header, path, langs) if header else (_by_position(top), None)
+    (source, target), stated = _by_header(header, path, langs) if header else (_by_position(top, path), None)
     width = len(header[1]) if header else mode(len(cells) for _, cells in top)
     pairs, single = [], []
     for number, cells in chain(top, rows):
@@ -110,21 +116,12 @@ def _from_table(lines: list[str], path: StrPath, langs: Langs | None) -> tuple[l
     return pairs, stated
 
 
-def _rows(lines: list[str], delimiter: str, path: StrPath) -> Iterator[Row]:
-    if delimiter != "\t":
-        return csv_rows(lines, delimiter, path)
-    if _is_quoted(lines):
-        return csv_rows(lines, "\t", path)
-    return enumerate((line.split("\t", limits.COLUMNS) for line in lines), 1)
-
-
 def _take_heading(top: list[Row], path: StrPath, langs: Langs | None) -> Row | None:
     """Remove the titles and the header from `top`, and return the header."""
-    first = [cells[: limits.COLUMNS] for _, cells in top[: headers.WITHIN_ROWS]]
-    found = next(
-        (n for n, row in enumerate(first) if headers.is_header(headers.describe_row(row, langs))), None
-    )
-    wide = (n for n, row in enumerate(first[: MAX_TITLES + 1]) if sum(map(bool, map(str.strip, row))) > 1)
+    first = [(number, cells[: limits.COLUMNS]) for number, cells in top]
+    header = headers.find_header(first, langs)
+    found = first.index(header) if header else None
+    wide = (n for n, row in enumerate(first[: MAX_TITLES + 1]) if sum(map(bool, map(str.strip, row[1]))) > 1)
     titles = next(wide, 0) if found is None else found
     for number, cells in top[:titles]:
         logger.warning("%s, line %d: skipped as a title: %s", path, number, " ".join(cells)[:60].strip())
@@ -147,21 +144,20 @@ def _by_header(header: Row, path: StrPath, langs: Langs | None) -> tuple[tuple[i
     return (sources[0], targets[0]), None
 
 
-def _by_position(rows: list[Row]) -> tuple[int, int]:
-    """The first two columns, passing over empty ones and row numbers."""
+def _by_position(rows: list[Row], path: StrPath) -> tuple[int, int]:
+    """The first two columns, passing over empty ones, row numbers and language codes."""
+    codes = headers.language_columns(rows) or ()
+    if any(len({*map(base_language, cells_of(rows, column))} - {""}) > 1 for column in codes):
+        raise TermnmtError("holds several language pairs; give a file with one", path)
     table = [
         cells_of(rows, column) for column in range(mode(len(cells) for _, cells in rows))[: limits.COLUMNS]
     ]
-    texts = [n for n, cells in enumerate(table) if not all(cell.isdecimal() for cell in cells if cell)]
+    texts = [
+        n
+        for n, cells in enumerate(table)
+        if n not in codes and not all(cell.isdecimal() for cell in cells if cell)
+    ]
     return (texts[0], texts[1]) if len(texts) > 1 else (0, 1)
-
-
-def _is_quoted(lines: list[str]) -> bool:
-    """Whether a spreadsheet wrote the quotation marks: they enclose whole cells, and are doubled inside."""
-    cells = (cell for line in lines if '"' in line for cell in line.split("\t") if '"' in cell)
-    return all(map(_QUOTED_CELL.fullmatch, cells)) and (
-        any('""' in line for line in lines) or all(line.startswith('"') for line in lines if line.strip())
-    )
 
 
 def _training_files(folder: ContestFolder, langs: Langs | None) -> tuple[Path, Path]:

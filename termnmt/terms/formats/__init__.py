@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs
+from termnmt.language.wording import counted
 from termnmt.runtime import without_garbage_collection
 from termnmt.terms.entry import Entry
+from termnmt.terms.formats.guesses import check_scripts
 from termnmt.terms.formats.mapping import entries_from_mapping
-from termnmt.terms.formats.options import ReadOptions
+from termnmt.terms.formats.options import Note, ReadOptions
 from termnmt.terms.formats.report import write_table
-from termnmt.text import files, limits, outputs
+from termnmt.text import limits, outputs
 
 __all__ = ["GlossaryFile", "entries_from_mapping", "read_glossary", "write_glossary", "write_table"]
 
@@ -34,6 +36,7 @@ _FORMATS = {
     ".tmx": ("termbase", "write_tmx"),
     ".json": ("json_file", "write"),
 }
+_NOTES_SHOWN = 5
 _NOT_READ = {".doc", ".docx", ".numbers", ".ods", ".pdf", ".sdltb", ".xls", ".zip", ".jsonl"}
 
 
@@ -47,9 +50,15 @@ def read_glossary(
     langs: Langs | None = None,
     columns: tuple[str, str] | None = None,
     encoding: str | None = None,
+    *,
+    notes: list[Note] | None = None,
 ) -> GlossaryFile:
-    """Read a glossary. `langs`, or `columns` by name or number from 1, choose the source and target."""
-    options = ReadOptions(path, langs, columns, encoding)
+    """Read a glossary. `langs`, or `columns` by name or number from 1, choose the source and target.
+
+    The `encoding` is detected unless it is given. Remarks that are removed from cells are logged, and added
+    to `notes`.
+    """
+    options = ReadOptions(path, langs, columns, encoding, [])
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     if suffix in _NOT_READ:
         raise options.error(f"{suffix} files are not read; save the glossary as {', '.join(_FORMATS)}")
@@ -64,7 +73,25 @@ def read_glossary(
     unnamed = [entry for entry in found if not entry.source]
     if lines := [entry.line for entry in unnamed if entry.targets]:
         logger.warning("%s, line %d: skipped a target with no term (%d in all)", path, lines[0], len(lines))
+    if not encoding and module in ("delimited", "json_file"):
+        check_scripts(entries, options)
+    if removed := list(dict.fromkeys(options.notes or ())):
+        _report_notes(removed, path)
+        if notes is not None:
+            notes += removed
     return GlossaryFile(entries, len(found) - len(entries) - len(unnamed))
+
+
+def _report_notes(notes: list[Note], path: StrPath) -> None:
+    shown = [
+        f"{_shortened(n.text)!r} from {_shortened(n.cell)!r} (line {n.line})" for n in notes[:_NOTES_SHOWN]
+    ]
+    more = f", and {len(notes) - len(shown):,} more" if len(notes) > len(shown) else ""
+    logger.warning("%s: removed %s: %s%s", path, counted(len(notes), "note"), ", ".join(shown), more)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 50 else text[:49] + "…"
 
 
 def write_glossary(entries: Iterable[Entry], path: StrPath, langs: Langs | None = None) -> None:

@@ -1,29 +1,36 @@
-"""What translators type into one cell: several renderings, notes on them, and statuses."""
+"""What translators type into one cell: several renderings, and notes on them."""
 
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-_BANNED = re.compile(
-    r"(deprecated|superseded|forbidden|banned|prohibited|obsolete|rejected|avoid|not ?recommended"
-    r"|not used|do not use|don['’]t use|已?(禁用|禁止|弃用|棄用|废弃|廢棄)|勿用|不推荐|不推薦)(term.*)?",
-    re.IGNORECASE,
-)
+from termnmt.terms.formats.options import Note
+from termnmt.terms.formats.statuses import is_banned
+
 _NOT_A_TRANSLATION = {"", "n/a", "N/A", "tbd", "TBD", "#N/A", "#NAME?", "#REF!", "#VALUE!"} | {
     mark * count for mark in "-–—?？" for count in (1, 2, 3)
 }
 _SPECIAL = re.compile(r"[|｜;；/／:\n\[【(（]| [-–—] ")
 
-# Square brackets hold notes, except in `argv[0]`. Round brackets and dashes mostly set off part of the
-# term, such as an abbreviation, so they hold a note only when it has an editor's words.
+# Round brackets and dashes mostly set off part of the term, such as an abbreviation, so they hold a note only
+# when it has an editor's words. Square brackets after the term hold a note, except in `argv[0]` and around
+# the label of a key or button.
 _NOTE = re.compile(
     r" ?(?:(?<![A-Za-z0-9_])\[([^\[\]]+)\]|【([^【】]+)】|[(（]([^()（）]+)[)）])| [-–—] ([^-–—\[【(（]+)$"
 )
 _EDITORS_WORDS = re.compile(
     r"(noun|verb|adjective|adverb|(in)?formal|colloquial|plural|singular|preferred|(n|v|adj|adv|pl|abbr)\."
-    r"|名词|动词|形容词|副词|名詞|動詞|口语|书面语|正式|非正式|首选|推荐|旧称|旧译)$"
+    r"|名词|动词|形容词|副词|名詞|動詞|口语|书面语|正式|非正式|首选|推荐|旧称|旧译"
+    r"|tbd|todo|untranslated|待定|待译|待翻译)$"
     r"|(when|if|only|see|used?|note|context|e\.g|cf)\b|备注|注[:：]|注意[:：]|用于|仅用|仅限|参见|[特泛]?指(?![数标令针纹南])",
+    re.IGNORECASE,
+)
+_BRACKETS = re.compile(r"[\[【]")
+_ABOUT_A_LABEL = re.compile(
+    r"\b(buttons?|keys?|menus?|tabs?|dialog|click|press|tap|select|choose|taste|schaltfläche|touche|bouton)\b"
+    r"|按[钮鈕键鍵下]|[点點单單双雙][击擊]|菜单|選單|选项卡|对话框|ボタン|クリック"
+    r"|(?:^按|选择|選擇|打开|进入) ?[\[【]",
     re.IGNORECASE,
 )
 
@@ -42,12 +49,13 @@ _SEPARATORS = [
 _KEPT_WHOLE = r"[(（][^()（）]*[)）]|\[[^\[\]]*\]|【[^【】]*】|&#?\w+;"
 
 
-def is_banned(status: str) -> bool:
-    return bool(_BANNED.fullmatch(status.strip()))
+def read_cell(
+    cell: str, term: str, notes: list[Note] | None = None, line: int = 0
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The renderings of `term` in a cell, without notes: those allowed, and those that a note bans.
 
-
-def read_cell(cell: str, term: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The renderings of `term` in a cell, without notes: those allowed, and those that a note bans."""
+    Each note that is removed is added to `notes`, with the cell's `line`.
+    """
     if cell in _NOT_A_TRANSLATION and (cell != term or not cell):
         return (), ()
     if cell.isalnum() or cell == term or not _SPECIAL.search(cell):
@@ -57,18 +65,19 @@ def read_cell(cell: str, term: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
             return tuple(filter(None, map(str.strip, json.loads(cell)))), ()
     allowed: list[str] = []
     banned: list[str] = []
-    in_term = bool(re.search(r"[\[【]", term)), bool(_NOTE.search(term))
     for part in _split(cell, term):
-        rendering, noted_as_banned = _take_notes(part, *in_term)
+        rendering, removed, noted_as_banned = _take_notes(part, term)
         if rendering:
             (banned if noted_as_banned else allowed).append(rendering)
+        if notes is not None:
+            notes += [Note(line, text, cell) for text in removed]
     return tuple(allowed), tuple(banned)
 
 
-def write_cell(renderings: Sequence[str], term: str) -> str:
-    """A cell that reads back as `renderings`: a JSON list where plain text would be misread."""
+def write_cell(renderings: Sequence[str], term: str, literal: bool = False) -> str:
+    """A cell that reads back as `renderings`: a JSON list if `literal`, or if plain text would be misread."""
     cell = " | ".join(renderings)
-    if cell.isprintable() and read_cell(cell, term) == (tuple(renderings), ()):
+    if not literal and cell.isprintable() and read_cell(cell, term) == (tuple(renderings), ()):
         return cell
     return json.dumps(list(renderings), ensure_ascii=False)
 
@@ -81,18 +90,28 @@ def _split(cell: str, term: str) -> list[str]:
     return parts if any(parts) else [cell]
 
 
-def _take_notes(text: str, term_has_brackets: bool, term_has_note: bool) -> tuple[str, bool]:
-    """The text without its notes, and whether one of them bans it."""
-    notes = []
+def _take_notes(text: str, term: str) -> tuple[str, list[str], bool]:
+    """The text without its notes, the notes, and whether one of them bans it."""
+    found = list(_NOTE.finditer(text))
+    if not found:
+        return text, [], False
+    term_has_note, lower_term = bool(_NOTE.search(term)), term.lower()
+    notes = [
+        f for f in found if is_banned(_inside(f)) or (_EDITORS_WORDS.match(_inside(f)) and not term_has_note)
+    ]
+    square = [f for f in {*found} - {*notes} if f[1] or f[2]]
+    if square and not _BRACKETS.search(term) and not _ABOUT_A_LABEL.search(f"{text} {term}"):
+        first = min(f.start() for f in square)
+        follow_the_term = _NOTE.sub("", text[:first]).strip() and not _NOTE.sub("", text[first:]).strip()
+        if follow_the_term:
+            notes += [
+                f for f in square if _inside(f).lower() not in lower_term and _inside(f)[0] not in "%{$"
+            ]
+    notes.sort(key=re.Match.start)
+    kept = zip([0, *(note.end() for note in notes)], [*(note.start() for note in notes), len(text)])
+    rendering = "".join(text[start:end] for start, end in kept).strip()
+    return rendering, [note[0].strip() for note in notes], any(is_banned(_inside(note)) for note in notes)
 
-    def take(found: re.Match[str]) -> str:
-        square, remark = found[1] or found[2], found[3] or found[4] or ""
-        if square:
-            is_note = not term_has_brackets
-        else:
-            is_note = is_banned(remark) or bool(_EDITORS_WORDS.match(remark) and not term_has_note)
-        if is_note:
-            notes.append(square or remark)
-        return "" if is_note else found[0]
 
-    return _NOTE.sub(take, text).strip(), any(map(is_banned, notes))
+def _inside(note: re.Match[str]) -> str:
+    return note[note.lastindex or 0]

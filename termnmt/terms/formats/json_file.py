@@ -11,10 +11,11 @@ from termnmt.errors import TermnmtError
 from termnmt.language.codes import wrong_way_round
 from termnmt.language.pairs import Langs
 from termnmt.terms.entry import Entry
-from termnmt.terms.formats.cells import is_banned
-from termnmt.terms.formats.layout import choose_layout, find_header, select_languages
+from termnmt.terms.formats.layout import ColumnLayout, choose_layout, find_header, select_languages
 from termnmt.terms.formats.mapping import entry_from_value
 from termnmt.terms.formats.options import ReadOptions
+from termnmt.terms.formats.statuses import Status
+from termnmt.terms.formats.table import Concept, ranked_renderings
 from termnmt.text import files, limits
 
 logger = logging.getLogger(__name__)
@@ -114,18 +115,23 @@ def _from_records(items: list[Item], options: ReadOptions) -> Iterator[Entry]:
         stated = [[str(item.value.get(keys[n]) or "") for n in layout.row_languages] for item in items]
         items, layout = select_languages(items, stated, layout, options)
     for line, _, record, _ in items:
-        values = [record.get(key) for key in keys]
-        fields: dict[str, Any] = {
-            "targets": [text for column in layout.targets for text in _as_list(values[column])],
-            "forbidden": [text for column in layout.forbidden for text in _as_list(values[column])],
-            "soft": layout.soft is not None and (values[layout.soft] or False),
-        }
-        if layout.status is not None and is_banned(str(values[layout.status])):
-            if layout.backwards:
-                continue
-            fields |= {"targets": [], "forbidden": fields["targets"] + fields["forbidden"]}
-        for term in _as_list(values[layout.source]) or ([] if layout.backwards else [""]):
-            yield _entry(term, fields, line, options)
+        yield from _from_record([record.get(key) for key in keys], line, layout, options)
+
+
+def _from_record(values: list[Any], line: int, layout: ColumnLayout, options: ReadOptions) -> Iterator[Entry]:
+    cells = [str(value or "") for value in values]
+    renderings = ranked_renderings(cells, layout, lambda column: (_as_list(values[column]), ()))
+    if renderings is None:
+        return
+    terms = [term for column in layout.sources for term in _as_list(values[column])]
+    concept = Concept(terms, renderings, layout.soft is not None and (values[layout.soft] or False), line)
+    fields = {
+        "targets": concept.texts(Status.PREFERRED, Status.ALLOWED),
+        "forbidden": concept.texts(Status.FORBIDDEN),
+        "soft": concept.soft,
+    }
+    for term in terms or ([] if layout.backwards else [""]):
+        yield _entry(term, fields, line, options)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,11 +1,15 @@
-"""Choosing the columns of a table that hold the terms."""
+"""Choosing the columns of a table that hold the terms, and those that describe them."""
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import TypeVar
 
 from termnmt.errors import TermnmtError
-from termnmt.language.codes import choose_tags, closest_tag, script_share, wrong_way_round
+from termnmt.language.codes import choose_variants, closest_tag, script_share, wrong_way_round
+from termnmt.terms.formats.details import with_details, with_synonyms
+from termnmt.terms.formats.guesses import why_not_terms
 from termnmt.terms.formats.options import ReadOptions
 from termnmt.text import headers
 from termnmt.text.headers import Column
@@ -14,22 +18,40 @@ from termnmt.text.tables import Row, cells_of
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Columns = tuple[int, ...]
 
 
-class ColumnLayout(NamedTuple):
+@dataclass(frozen=True)
+class ColumnLayout:
     """Column numbers, from 0."""
 
-    source: int
-    targets: tuple[int, ...]
-    forbidden: tuple[int, ...] = ()
-    status: int | None = None
+    sources: Columns
+    variants: tuple[Columns, ...]  # the target's columns for each region, nearest first
+    backwards: bool = False  # the sources were written as the translation
+    synonyms: Columns = ()  # the sources whose cells may list several terms
+    forbidden: Columns = ()
+    # The (role, column) of each status and flag, by the column that it judges; None stands for the row.
+    statuses: dict[int | None, list[tuple[str, int]]] = field(default_factory=dict)
     soft: int | None = None
+    concept: int | None = None  # rows with the same value here are synonyms
     row_languages: tuple[int, int] | None = None  # columns that state each row's languages
-    backwards: bool = False  # the source column was written as the translation
+
+    @property
+    def targets(self) -> Columns:
+        return tuple(chain(*self.variants))
+
+    @property
+    def flags(self) -> set[int]:
+        return {column for fields in self.statuses.values() for _, column in fields}
 
     def swapped(self) -> "ColumnLayout":
-        return ColumnLayout(
-            self.targets[0], (self.source,), (), self.status, self.soft, None, not self.backwards
+        return replace(
+            self,
+            sources=self.targets,
+            variants=(self.sources,),
+            backwards=not self.backwards,
+            forbidden=(),
+            row_languages=None,
         )
 
 
@@ -37,32 +59,36 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Row | None:
     names = {name.strip().casefold() for name in options.columns or () if not name.strip().isdecimal()}
     top = rows[: headers.WITHIN_ROWS]
     named = (row for row in top if names and names <= {cell.strip().casefold() for cell in row[1]})
-    known = (row for row in top if headers.is_header(headers.describe_row(row[1], options.langs)))
-    return next(named, None) or next(known, None)
+    return next(named, None) or headers.find_header(rows, options.langs)
 
 
 def choose_layout(header: Row | None, rows: Sequence[Row], options: ReadOptions) -> ColumnLayout:
     """The layout of a table, from its header and some of the rows below it."""
-    columns = headers.describe_row(header[1], options.langs) if header else []
+    labels = header[1] if header else []
+    columns = headers.describe_row(labels, options.langs)
     listed = header or max(rows[: headers.WITHIN_ROWS], key=lambda row: len(row[1]))
     by_language = len(headers.term_languages(columns)) > 1
     if options.columns:
         source, target = (_column_called(name, listed, options) for name in options.columns)
         if source == target:
             raise _ambiguous("`columns=` names one column twice", listed, options)
-        layout = ColumnLayout(source, (target,), backwards=source > target)
+        layout = ColumnLayout((source,), ((target,),), backwards=source > target)
     elif by_language:
         layout = _by_language(columns, listed, options)
     else:
         layout = _by_role(columns, listed, options) if header else _by_position(rows, listed, options)
-    layout = _with_details(layout, columns, options)
-    if options.columns or by_language or layout.row_languages:
+    if header:
+        layout = with_details(layout, columns, labels, rows, options)
+    if options.columns:
         return layout
-    pairs = list(zip(cells_of(rows, layout.source), cells_of(rows, layout.targets[0])))
-    if wrong_way_round(pairs, options.langs):
-        logger.warning("%s: the columns are the other way round; read as %s", options.path, options.langs)
-        return layout.swapped()
-    return layout
+    if not by_language:
+        _check_guess(layout, columns, listed, rows, options)
+    if not by_language and not layout.row_languages:
+        pairs = list(zip(cells_of(rows, layout.sources[0]), cells_of(rows, layout.targets[0])))
+        if wrong_way_round(pairs, options.langs):
+            logger.warning("%s: the columns are the other way round; read as %s", options.path, options.langs)
+            layout = layout.swapped()
+    return with_synonyms(layout, columns, rows, options)
 
 
 def select_languages(
@@ -70,14 +96,24 @@ def select_languages(
 ) -> tuple[list[T], ColumnLayout]:
     """Where each row states its two languages: the rows of the pair asked for, and their layout."""
     pairs = list(dict.fromkeys(tuple(pair) for pair in stated if all(pair)))
-    if not pairs or (len(pairs) == 1 and not options.langs):
-        return rows, layout
     labels = list(dict.fromkeys(label for pair in pairs for label in pair))[:1000]
     tags = {label: headers.describe(label, options.langs).language or label for label in labels}
-    chosen = choose_tags(list(tags.values()), options.langs) if options.langs else None
-    for wanted, result in ((chosen, layout), (chosen[::-1], layout.swapped())) if chosen else ():
-        if fitting := {pair for pair in pairs if tuple(map(tags.get, pair)) == wanted}:
-            return [row for row, pair in zip(rows, stated) if tuple(pair) in fitting or not all(pair)], result
+    if not pairs or (len({tuple(map(tags.get, pair)) for pair in pairs}) == 1 and not options.langs):
+        return rows, layout
+    if options.langs and (chosen := choose_variants(list(dict.fromkeys(tags.values())), options.langs)):
+        sources, variants = chosen
+        for step, result in (1, layout), (-1, layout.swapped()):
+            ranks = {
+                pair: rank
+                for pair in pairs
+                for rank, targets in enumerate(variants)
+                if tags.get(pair[::step][0]) in sources and tags.get(pair[::step][1]) in targets
+            }
+            if ranks:
+                ranked = [
+                    (ranks.get(tuple(pair), -1) if all(pair) else 0, n) for n, pair in enumerate(stated)
+                ]
+                return [rows[n] for rank, n in sorted(ranked) if rank >= 0], result
     problem = f"has no rows for {options.langs}" if options.langs else "needs `langs=`"
     raise options.error(f"{problem}; it holds {', '.join(map(' to '.join, pairs[:20]))}")
 
@@ -99,12 +135,17 @@ def _column_called(name: str, row: Row, options: ReadOptions) -> int:
 
 def _by_language(columns: list[Column], header: Row, options: ReadOptions) -> ColumnLayout:
     tags = headers.source_first(columns)
-    chosen = choose_tags(tags, options.langs)
+    chosen = choose_variants(tags, options.langs)
     if not chosen:
         problem = f"has no columns for {options.langs}" if options.langs else "needs `langs=`"
         raise _ambiguous(problem, header, options)
-    (source, *_), targets = (headers.in_language(columns, tag) for tag in chosen)
-    return ColumnLayout(source, targets, backwards=tags.index(chosen[0]) > tags.index(chosen[1]))
+
+    def in_any(group: Sequence[str]) -> Columns:
+        return tuple(sorted(number for tag in group for number in headers.in_language(columns, tag)))
+
+    sources, variants = chosen
+    backwards = tags.index(sources[0]) > tags.index(variants[0][0])
+    return ColumnLayout(in_any(sources), tuple(map(in_any, variants)), backwards)
 
 
 def _by_role(columns: list[Column], header: Row, options: ReadOptions) -> ColumnLayout:
@@ -112,7 +153,9 @@ def _by_role(columns: list[Column], header: Row, options: ReadOptions) -> Column
     sources, targets = (headers.in_role(columns, role) for role in ("source", "target"))
     if not sources or not targets or sources[0] in targets:
         raise _ambiguous("has a header that lacks the source or the target", header, options)
-    layout = ColumnLayout(sources[0], tuple(targets))
+    names = [headers.without_number(header[1][number]) for number in sources]
+    alike = tuple(number for number, name in zip(sources, names) if name == names[0])  # Term 1, Term 2
+    layout = ColumnLayout(alike, (tuple(targets),))
     if options.langs:
         stated = columns[sources[0]].language, columns[targets[0]].language
         for order, result in (stated, layout), (stated[::-1], layout.swapped()):
@@ -123,50 +166,46 @@ def _by_role(columns: list[Column], header: Row, options: ReadOptions) -> Column
 
 
 def _by_position(rows: Sequence[Row], listed: Row, options: ReadOptions) -> ColumnLayout:
-    """Without a header: the first two columns, passing over empty ones and row numbers."""
+    """Without a header: the first two columns, passing over empty ones, row numbers and language codes."""
     rows = [row for row in rows if len(row[1]) > 1]
+    row_languages = headers.language_columns(rows)
     table = [cells_of(rows, column) for column in range(len(listed[1]))]
-    filled = [column for column, cells in enumerate(table) if any(cells)]
+    filled = [n for n, cells in enumerate(table) if any(cells) and n not in (row_languages or ())]
     if len(filled) < 2:
         raise options.error("has no second column; put a tab between each term and its target", listed[0])
     if len(filled) > 2:
         first, *rest = (cell.isdecimal() for cell in table[filled[0]] if cell)
         if all(rest) and first:
             del filled[0]
-        elif all(rest) and len(rest) > 1:
+        elif (all(rest) and len(rest) > 1) or sum(map(headers.is_metadata, rows[0][1])) > 1:
             raise _ambiguous("has a header that names no source and target", listed, options)
-    for language in options.langs or ():
-        shares = [script_share(table[column], language) for column in filled]
-        if not any(shares[:2]) and max(shares) > 0.5:
-            raise _ambiguous(f"has no header, and {language} is not in its first columns", listed, options)
-    return ColumnLayout(filled[0], (filled[1],))
+    return ColumnLayout((filled[0],), ((filled[1],),), row_languages=row_languages)
 
 
-def _with_details(layout: ColumnLayout, columns: list[Column], options: ReadOptions) -> ColumnLayout:
-    first = {column.role: number for number, column in reversed(list(enumerate(columns)))}
-    forbidden = []
-    for number, column in enumerate(columns):
-        if column.role != "forbidden" or number in (layout.source, *layout.targets):
-            continue
-        if _belongs_to_target(number, layout, columns):
-            forbidden.append(number)
-        else:
-            logger.info("%s: column %d forbids terms of another language; not read", options.path, number + 1)
-    stated = {"source language", "target language"} <= first.keys() and not options.columns
-    return layout._replace(
-        forbidden=tuple(forbidden),
-        status=first.get("status"),
-        soft=first.get("soft"),
-        row_languages=(first["source language"], first["target language"]) if stated else None,
-    )
-
-
-def _belongs_to_target(number: int, layout: ColumnLayout, columns: list[Column]) -> bool:
-    """Forbidden renderings are in the language they name, or else the target's or nearest column's."""
-    target = columns[layout.targets[0]] if layout.targets[0] < len(columns) else Column()
-    if (language := columns[number].language) and target.language:
-        return bool(closest_tag(language, [target.language]))
-    languages = [n for n, column in enumerate(columns) if column.language and not column.role]
-    if len(languages) < 2:
-        return target.role != "source" and (target.role == "target" or not layout.backwards)
-    return min(languages, key=lambda n: abs(n - number)) in layout.targets
+def _check_guess(
+    layout: ColumnLayout, columns: list[Column], listed: Row, rows: Sequence[Row], options: ReadOptions
+) -> None:
+    """Refuse columns that do not hold terms, where another column might."""
+    rows = [row for row in rows if len(row[1]) > 1]
+    used = {*layout.sources, *layout.targets, *layout.forbidden, *layout.flags, *(layout.row_languages or ())}
+    others = [
+        cells
+        for number, label in enumerate(listed[1])
+        if number not in used and not (columns and headers.is_metadata(label))
+        if any(cells := cells_of(rows, number)) and not why_not_terms(cells)
+    ]
+    sides = [
+        [next(filter(None, cells), "") for cells in zip(*(cells_of(rows, number) for number in side))]
+        for side in (layout.sources, layout.targets + layout.forbidden)
+    ]
+    for side, (name, number) in zip(sides, (("terms", layout.sources[0]), ("targets", layout.targets[0]))):
+        # Under a header that alone names it, a column may well repeat itself or hold numbers.
+        is_named = columns and Column("term") not in columns
+        problem = why_not_terms(side) if not is_named or 2 * sum(map(bool, side)) < len(side) else None
+        if problem and others:
+            raise _ambiguous(f"column {number + 1} would give the {name}, but {problem}", listed, options)
+    for language in () if layout.row_languages else options.langs or ():
+        if not any(script_share(side, language) for side in sides) and any(
+            script_share(cells, language) > 0.5 for cells in others
+        ):
+            raise _ambiguous(f"has no {language} in the columns that would be read", listed, options)

@@ -24,12 +24,10 @@ def write_table(frame: "pandas.DataFrame", path: StrPath) -> None:
 
             workbook.write_rows(rows, temporary)
         else:
-            safe = ([_defused(value) for value in row] for row in rows)
+            safe = ([_without_returns(value) for value in row] for row in rows)
             delimited.write_rows(safe, temporary, "," if suffix == ".csv" else "\t")
 
 
-def _defused(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value.replace("\r", "\n")  # the csv module leaves a lone CR unquoted in a TSV
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def _without_returns(value: object) -> object:
+    """The csv module leaves a lone CR unquoted in a TSV."""
+    return value.replace("\r", "\n") if isinstance(value, str) else value

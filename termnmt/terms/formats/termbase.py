@@ -1,8 +1,9 @@
-"""TBX and TMX, which both hold concepts with terms in several languages."""
+"""TBX, TMX and MultiTerm XML, which all hold concepts with terms in several languages."""
 
 import io
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,23 +12,28 @@ from lxml.builder import ElementMaker
 
 from termnmt import __version__
 from termnmt.errors import TermnmtError
-from termnmt.language.codes import choose_tags
-from termnmt.language.pairs import Langs
+from termnmt.language.codes import choose_variants
+from termnmt.language.pairs import Langs, base_language
 from termnmt.terms.entry import Entry
-from termnmt.terms.formats.cells import is_banned, read_cell
+from termnmt.terms.formats.cells import read_cell
 from termnmt.terms.formats.options import ReadOptions
-from termnmt.text import files, limits
+from termnmt.terms.formats.statuses import Status, status_of
+from termnmt.text import files, headers, limits
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _TBX = "urn:iso:std:iso:30042:ed-2"
 _FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}
-_STATUS = re.compile("status|normativeAuthorization", re.IGNORECASE)
+_ROLES = {  # by the name or type of a term's field
+    "status": re.compile("status|normativeAuthorization|^usage$|^verwendung$", re.IGNORECASE),
+    "forbidden": re.compile("^(x-|is)?(forbidden|nonterm)( ?term)?$", re.IGNORECASE),
+    "preferred": re.compile("^(x-|is)?preferred( ?term)?$", re.IGNORECASE),
+}
 _SOFT_NOTE = "termnmt: soft"
 
 
 class Term(NamedTuple):
     text: str
-    status: str
+    status: Status
     literal: bool  # a bare TBX term may be typed like a cell, with separators and notes
 
 
@@ -35,6 +41,8 @@ class Concept(NamedTuple):
     terms: dict[str, list[Term]]  # by language tag
     soft: bool
     line: int
+    forbidden: bool  # the translation as a whole is wrong, as Weblate can say
+    untranslatable: bool
 
 
 def read(options: ReadOptions) -> Iterator[Entry]:
@@ -44,31 +52,49 @@ def read(options: ReadOptions) -> Iterator[Entry]:
     # A language that never stands beside another, as in a bibliography, is not one of the glossary's.
     paired = [concept for concept in concepts if len(concept.terms) > 1] or concepts
     tags = list(dict.fromkeys(tag for concept in paired for tag in concept.terms))
-    tags.sort(key=lambda tag: tag != stated_source)
-    chosen = choose_tags(tags, options.langs)
+    tags.sort(key=lambda tag: (tag != stated_source, base_language(tag) != base_language(stated_source)))
+    chosen = choose_variants(tags, options.langs)
     if not chosen:
         problem = f"lacks {options.langs}" if options.langs else "needs two languages, chosen with `langs=`"
         raise options.error(f"{problem}; it holds {', '.join(tags[:50]) or 'none'}")
-    source, target = chosen
-    backwards = tags.index(source) > tags.index(target)
-    for terms, soft, line in concepts:
-        renderings = sorted(terms.get(target, ()), key=lambda term: not term.status.startswith("preferred"))
-        for term in terms.get(source, ()):
-            synonyms = _texts(term, renderings[0].text)[0] if backwards and renderings else (term.text,)
-            for synonym in synonyms:
-                yield Entry(synonym, *_allowed_and_banned(renderings, term.text), soft, line)
+    sources, variants = chosen
+    backwards = tags.index(sources[0]) > tags.index(variants[0][0])
+    for concept in concepts:
+        if concept.forbidden and backwards:
+            continue
+        by_variant = (
+            [t for tag in group for t in concept.terms.get(tag, ()) if t.text] for group in variants
+        )
+        renderings = sorted(next(filter(None, by_variant), []), key=lambda term: term.status)
+        terms = {term.text: term for tag in sources for term in concept.terms.get(tag, ())}
+        for term in terms.values():
+            targets, forbidden = _allowed_and_banned(renderings, term.text, concept, options)
+            if concept.untranslatable and not renderings:
+                targets = (term.text,)
+            synonyms: Sequence[str] = [term.text]
+            if backwards and renderings:
+                synonyms = _texts(term, renderings[0].text, concept, options)[0]
+            yield from (
+                Entry(synonym, targets, forbidden, concept.soft, concept.line) for synonym in synonyms
+            )
 
 
-def _texts(term: Term, counterpart: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    return ((term.text,), ()) if term.literal and term.text else read_cell(term.text, counterpart)
+def _texts(
+    term: Term, counterpart: str, concept: Concept, options: ReadOptions
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if term.literal and term.text:
+        return (term.text,), ()
+    return read_cell(term.text, counterpart, options.notes, concept.line)
 
 
-def _allowed_and_banned(terms: list[Term], source: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _allowed_and_banned(
+    terms: list[Term], source: str, concept: Concept, options: ReadOptions
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     allowed: list[str] = []
     banned: list[str] = []
     for term in terms:
-        texts, noted_as_banned = _texts(term, source)
-        (banned if is_banned(term.status) else allowed).extend(texts)
+        texts, noted_as_banned = _texts(term, source, concept, options)
+        (banned if concept.forbidden or term.status == Status.FORBIDDEN else allowed).extend(texts)
         banned += noted_as_banned
     return tuple(allowed), tuple(banned)
 
@@ -81,7 +107,7 @@ def _parse(options: ReadOptions) -> tuple[list[Concept], str]:
     limits.check_marks(data.count(b"<"), path)
     events = etree.iterparse(
         io.BytesIO(data.lstrip()),
-        tag=("{*}termEntry", "{*}conceptEntry", "{*}tu"),
+        tag=("{*}termEntry", "{*}conceptEntry", "{*}conceptGrp", "{*}tu"),
         encoding="utf-8" if encoding else None,
         resolve_entities=False,
         no_network=True,
@@ -98,27 +124,47 @@ def _parse(options: ReadOptions) -> tuple[list[Concept], str]:
             raise limits.too_deep(path, error.lineno) from None
         raise options.error(f"not valid XML ({error.msg})", error.lineno) from None
     root = events.root
-    if not concepts and _name(root).lower() not in ("martif", "tbx", "tmx"):
-        raise options.error(f"not TBX or TMX: it starts with <{_name(root)}>")
+    if not concepts and _name(root).lower() not in ("martif", "tbx", "tmx", "mtf"):
+        raise options.error(f"not TBX, TMX or MultiTerm XML: it starts with <{_name(root)}>")
     header = root.find("{*}header")
     return concepts, _tag(root.get(_LANG, "") if header is None else header.get("srclang", ""))
 
 
 def _concept(element: Any, options: ReadOptions) -> Concept:
     terms: dict[str, list[Term]] = {}
-    for section in element.iter("{*}langSet", "{*}langSec", "{*}tuv"):
-        if tag := _tag(section.get(_LANG) or section.get("lang", "")):
+    for section in element.iter("{*}langSet", "{*}langSec", "{*}languageGrp", "{*}tuv"):
+        if tag := _tag(_language(section, options)):
             terms.setdefault(tag, []).extend(_term(t, options) for t in section.iter("{*}term", "{*}seg"))
     soft = any(note.text == _SOFT_NOTE for note in element.iterchildren("{*}note"))
-    return Concept(terms, soft, element.sourceline)
+    flags = {flag.strip() for flag in element.get("weblate-flags", "").split(",")}
+    untranslatable = "read-only" in flags or any(
+        field.get("type") == "Translation needed" and (field.text or "").strip().lower() == "no"
+        for field in element.iter("{*}descrip")
+    )
+    return Concept(terms, soft, element.sourceline, "forbidden" in flags, untranslatable)
+
+
+def _language(section: Any, options: ReadOptions) -> str:
+    stated = section.get(_LANG) or section.get("lang")
+    if not stated and (index := section.find("{*}language")) is not None:  # MultiTerm
+        name = index.get("type", "")
+        return index.get("lang") or headers.describe(name, options.langs).language or name
+    return stated or ""
 
 
 def _term(element: Any, options: ReadOptions) -> Term:
-    details = element.getparent().iter(etree.Element)
-    statuses = [(d.text or "").strip() for d in details if _STATUS.search(d.get("type") or _name(d))]
-    status = next(filter(is_banned, statuses), None) or next((s for s in statuses if "preferred" in s), "")
+    fields = [
+        (role, field.text or "")
+        for field in element.getparent().iter(etree.Element)
+        if (role := _role(field.get("type") or _name(field)))
+    ]
     text = " ".join(line.strip() for line in _text(element, options).strip().split("\n"))
-    return Term(text, status, literal=bool(statuses) or _name(element) == "seg")
+    return Term(text, status_of(fields), literal=bool(fields) or _name(element) == "seg")
+
+
+@lru_cache(maxsize=1024)
+def _role(name: str) -> str | None:
+    return next((role for role, pattern in _ROLES.items() if pattern.search(name)), None)
 
 
 def _text(element: Any, options: ReadOptions) -> str:
