@@ -126,7 +126,7 @@ def test_match_command(run, tmp_path):
     result = run("terms", "match", glossary, "--json", input="Wear face masks.\n\nthe bill\n")
     terms = [json.loads(line)["terms"] for line in result.stdout.splitlines()]
     assert terms == [[{"source": "face masks", "start": 5, "end": 15, "targets": ["口罩"]}], [], []]
-    assert "--ignore-case" in result.stderr
+    assert "1 near miss" in result.stderr and "First entry: 'face mask' → '口罩'." in result.stderr
     assert run("terms", "match", glossary, input="\nBill\n").stdout == "2\t0-4\tBill\t比尔\n"
     assert "no glossary term" in run("terms", "match", glossary, input="Hi\n").stderr
 

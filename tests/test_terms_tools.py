@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from termnmt import Entry, Glossary
+from termnmt.errors import TermnmtError
 from termnmt.language.pairs import Langs
 from termnmt.terms.audit import looks_noisy, suspicions
 from termnmt.terms.checking import check_glossary
@@ -198,6 +199,28 @@ def test_an_extracted_glossary_loads(run, tmp_path, suffix):
     run("terms", "extract", write(tmp_path / "pairs.tsv", rows), "--langs", "en-de", "--top", 4, "-o", output)
     # Each noun has five pairs behind it, and each verb only four.
     assert {entry.source: entry.targets[0] for entry in Glossary.load(output, langs="en-de")} == nouns
+
+
+def test_extract_takes_the_languages_from_the_name(run, tmp_path):
+    corpus = write(tmp_path / "tm.fr-de.tsv", pairs_of("chien", "Hund ", 3))
+    assert "3 fr-de pairs" in run("terms", "extract", corpus).stderr
+
+
+@pytest.mark.parametrize("share", ["nan", "inf", "-0.1"])
+def test_a_share_is_a_number_from_0_to_1(run, files, share):
+    assert run("terms", "extract", files[1], "--min-agreement", share).exit_code == 2
+    with pytest.raises(TermnmtError, match="from 0 to 1"):
+        extract_terms([], EN_ZH, min_agreement=float(share))
+
+
+def test_tables_show_control_codes_and_formulas_as_text(run, tmp_path):
+    glossary = write(tmp_path / "g.tsv", [("cat", "=猫\x1b\x9b2J")] * 2 + [("dog", "狗 [pet]")])
+    text = write(tmp_path / "a.txt", [("a cat",)])
+    for arguments in ("check", glossary), ("match", glossary, text), ("match", glossary, text, "--json"):
+        result = run("terms", *arguments)
+        assert "2J" in result.stdout and not {"\x1b", "\x9b"} & {*result.stdout, *result.stderr}
+        assert "\t=" not in result.stdout
+    assert "note removed: [pet]" in run("terms", "check", glossary).stdout
 
 
 @pytest.mark.real_data

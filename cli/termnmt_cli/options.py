@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,21 @@ from termnmt_cli.console import say, warn
 
 if TYPE_CHECKING:
     from termnmt.language.pairs import Langs
+    from termnmt.terms.entry import Entry
     from termnmt.terms.glossary import Glossary
 
 # The library checks paths, so that a missing file is bad data (status 1) and not wrong usage.
 PATH = click.Path(path_type=Path, readable=False)
+
+
+class FiniteRange(click.FloatRange):
+    """Unlike click's range, it refuses nan, which fails no comparison, and inf."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 def _check_langs(ctx: click.Context, param: click.Parameter, value: str | None) -> "Langs | None":
@@ -105,4 +117,16 @@ def load_glossary(
         (say if glossary else warn)(
             f"Loaded {counted(len(glossary), 'entry', 'entries')} from {', '.join(map(str, paths))}{skipped}."
         )
+        show_entry(glossary)
     return glossary
+
+
+def show_entry(entries: Iterable["Entry"]) -> None:
+    """The first entry, so that a wrong column or encoding is seen at once. repr escapes control codes."""
+
+    def listed(texts: Sequence[str]) -> str:
+        return " | ".join(repr(text[:60]) for text in texts[:5]) + " | …" * (len(texts) > 5)
+
+    if entry := next(iter(entries), None):
+        forbidden = f", never {listed(entry.forbidden)}" if entry.forbidden else ""
+        say(f"First entry: {listed([entry.source])} → {listed(entry.targets) or 'anything'}{forbidden}.")

@@ -11,6 +11,7 @@ from termnmt.language.wording import counted
 from termnmt.terms.audit import suspicions
 from termnmt.terms.entry import Entry
 from termnmt.terms.evidence import Evidence, gather_evidence
+from termnmt.terms.formats.options import Note
 from termnmt.terms.glossary import Glossary
 from termnmt.text.parallel import Pair
 
@@ -42,14 +43,24 @@ def check_glossary(
     *,
     ignore_case: bool = False,
     lemmas: bool = True,
+    notes: Iterable[Note] = (),
 ) -> Checked:
-    """Check a file's rows, as `read_glossary` gives them. A `Glossary` has already merged repeated rows."""
+    """Check a file's rows, as `read_glossary` gives them. A `Glossary` has already merged repeated rows.
+
+    `pairs`, in the languages `langs`, add how often a corpus agrees with each row. `ignore_case` and `lemmas`
+    are as for a `Glossary`. The `notes` that `read_glossary` removed are listed with their rows.
+    """
+    removed: dict[int, list[str]] = defaultdict(list)
+    for note in notes:
+        removed[note.line].append(note.text)
     entries = list(entries)
     glossary = Glossary(entries, ignore_case=ignore_case, lemmas=lemmas)
     evidence = gather_evidence(glossary, pairs, langs or glossary.guess_langs()) if pairs else {}
     rows = []
     counts: Counter[str] = Counter()
     for entry, problems in zip(entries, _problems(entries, glossary)):
+        if entry.line in removed:
+            problems["note removed"] = ": " + " ".join(removed.pop(entry.line))
         counts.update(problems.keys())
         if problems or pairs is not None:
             found = evidence.get(entry.source) or Evidence()

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from math import sqrt
+from math import inf, sqrt
 
 import pandas as pd
 import regex
 
+from termnmt.errors import TermnmtError
 from termnmt.language.alignment import align
 from termnmt.language.lemmas import lemma
 from termnmt.language.pairs import Langs
@@ -27,6 +28,10 @@ def extract_terms(
     The aligner must link the two in `min_count` pairs, and `min_agreement` of the pairs that show
     the term must hold the target.
     """
+    if not 0 <= min_agreement <= 1:  # also NaN
+        raise TermnmtError(f"`min_agreement=` must be from 0 to 1, not {min_agreement}")
+    if not 1 <= min_count < inf:
+        raise TermnmtError(f"`min_count=` must be at least 1, not {min_count}")
     tidied = ((tidy(source, langs.source), tidy(target, langs.target)) for source, target in pairs)
     pairs = [pair for pair in dict.fromkeys(tidied) if all(map(TOKEN.search, pair))]
     candidates = _candidates(pairs, langs, min_count) if pairs else {}
@@ -34,7 +39,7 @@ def extract_terms(
     for source, found in gather_evidence(Glossary(candidates), pairs, langs).items():
         agreed = found.agreed(candidates[source])
         if agreed >= max(min_count, min_agreement * found.seen):
-            rows.append((source, candidates[source], found.seen, agreed, _least_share(agreed, found.seen)))
+            rows.append((source, candidates[source], found.seen, agreed, _wilson_bound(agreed, found.seen)))
     rows.sort(key=lambda row: (-row[-1], row[0]))
     return pd.DataFrame(rows, columns=["source", "target", "seen", "agreed", "score"]).round(3)
 
@@ -71,7 +76,7 @@ def _candidates(pairs: list[Pair], langs: Langs, min_count: int) -> dict[str, st
     }
 
 
-def _least_share(agreed: int, seen: int) -> float:
+def _wilson_bound(agreed: int, seen: int) -> float:
     """The lower end of Wilson's 95% interval: high only for a term that is both steady and well attested."""
     z = 1.96
     return (agreed + z * z / 2 - z * sqrt(agreed * (seen - agreed) / seen + z * z / 4)) / (seen + z * z)

@@ -37,6 +37,9 @@ def check(
     pairs = None
     if corpus:
         pairs, langs, _ = read_corpus(corpus, langs, encoding)
-    checked = check_glossary(read_glossary(glossary, langs, columns, encoding).entries, pairs, langs, **rules)
+    notes: list[Any] = []
+    entries = read_glossary(glossary, langs, columns, encoding, notes=notes).entries
+    options.show_entry(entries)
+    checked = check_glossary(entries, pairs, langs, notes=notes, **rules)
     emit_table(checked.table, output)
     say(f"{checked}.")

@@ -8,6 +8,9 @@ from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import input_chunks, report_matches
 from termnmt_cli.options import PATH
+from termnmt_cli.terms.tables import printable_cell
+
+_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}  # the control codes that JSON leaves raw
 
 
 @click.command()
@@ -40,9 +43,13 @@ def match(
                 terms = [
                     {"source": r.source, "start": r.start, "end": r.end, "targets": r.targets} for r in found
                 ]
-                rows.append(json.dumps({"source": line, "terms": terms}, ensure_ascii=False))
+                rows.append(
+                    json.dumps({"source": line, "terms": terms}, ensure_ascii=False).translate(_ESCAPES)
+                )
             else:
-                rows += [f"{number}\t{r.start}-{r.end}\t{r.source}\t{' | '.join(r.targets)}" for r in found]
+                for r in found:
+                    source, targets = map(printable_cell, (r.source, " | ".join(r.targets)))
+                    rows.append(f"{number}\t{r.start}-{r.end}\t{source}\t{targets}")
         if rows:
             print("\n".join(rows), flush=True)
     report_matches(

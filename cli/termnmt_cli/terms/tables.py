@@ -5,10 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from termnmt.language.wording import counted
-from termnmt_cli.console import say
+from termnmt_cli.console import printable, say
 
 if TYPE_CHECKING:
     import pandas
+
+
+def printable_cell(value: object) -> object:
+    """For standard output, which may be a terminal, or a file that a spreadsheet opens."""
+    from termnmt.text.tables import escape_formula
+
+    return escape_formula(printable(value)) if isinstance(value, str) else value
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -28,7 +35,9 @@ def emit_table(table: "pandas.DataFrame", output: Path | None) -> None:
     from termnmt.terms.formats import write_table
 
     if output is None or str(output) == "-":
-        print(table.to_csv(sep="\t", index=False, lineterminator="\n"), end="", flush=True)
+        print(
+            table.map(printable_cell).to_csv(sep="\t", index=False, lineterminator="\n"), end="", flush=True
+        )
     else:
         write_table(table, output)
         say(f"Wrote {counted(len(table), 'row')} to {output}.")
