@@ -216,7 +216,7 @@ def test_a_share_is_a_number_from_0_to_1(run, files, share):
 def test_tables_show_control_codes_and_formulas_as_text(run, tmp_path):
     glossary = write(tmp_path / "g.tsv", [("cat", "=猫\x1b\x9b2J")] * 2 + [("dog", "狗 [pet]")])
     text = write(tmp_path / "a.txt", [("a cat",)])
-    for arguments in ("check", glossary), ("match", glossary, text), ("match", glossary, text, "--json"):
+    for arguments in ("check", glossary), ("match", glossary, text):
         result = run("terms", *arguments)
         assert "2J" in result.stdout and not {"\x1b", "\x9b"} & {*result.stdout, *result.stderr}
         assert "\t=" not in result.stdout

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,16 +16,6 @@ if TYPE_CHECKING:
 
 # The library checks paths, so that a missing file is bad data (status 1) and not wrong usage.
 PATH = click.Path(path_type=Path, readable=False)
-
-
-class FiniteRange(click.FloatRange):
-    """Unlike click's range, it refuses nan, which fails no comparison, and inf."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
 
 
 def _check_langs(ctx: click.Context, param: click.Parameter, value: str | None) -> "Langs | None":

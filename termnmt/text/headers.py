@@ -18,7 +18,8 @@ _ROLES = {
     "source language": r"\b(source|src) ?(lang(uage)?|locale)( code)?\b|源语言|源語言|原语言",
     "target language": r"\b(target|tgt|trg) ?(lang(uage)?|locale)( code)?\b|目标语言|目標語言",
     "forbidden": r"\b(is )?(forbidden|banned|deprecated|avoid|do not use)\b|禁用|禁止|禁译|禁譯|弃用",
-    "status": r"\b(usage |administrative |approval |review )?status\b|状态|狀態|^(term info|usage|(weblate )?flags)( \d+)?$",
+    "status": r"\b(usage |administrative |approval |review )?status\b|状态|狀態"
+    r"|^(term info|usage|(weblate )?flags)( \d+)?$",
     "preferred": r"^preferred$",
     "concept": r"^(cid|concept id)$",
     "synonym": r"\bsynonyms?\b|同义词|同義詞|别名|別名",

@@ -17,7 +17,7 @@ from termnmt_cli.terms.tables import check_outputs, emit_table
 @click.option("--min-count", type=click.IntRange(1), default=3, metavar="N", help="Pairs that must agree.")
 @click.option(
     "--min-agreement",
-    type=options.FiniteRange(0, 1),
+    type=click.FloatRange(0, 1),
     default=0.6,
     metavar="SHARE",
     help="The share of a term's pairs that must hold its target.",

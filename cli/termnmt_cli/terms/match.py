@@ -10,8 +10,6 @@ from termnmt_cli.console import input_chunks, report_matches
 from termnmt_cli.options import PATH
 from termnmt_cli.terms.tables import printable_cell
 
-_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}  # the control codes that JSON leaves raw
-
 
 @click.command()
 @click.argument("glossary", type=PATH)
@@ -43,9 +41,7 @@ def match(
                 terms = [
                     {"source": r.source, "start": r.start, "end": r.end, "targets": r.targets} for r in found
                 ]
-                rows.append(
-                    json.dumps({"source": line, "terms": terms}, ensure_ascii=False).translate(_ESCAPES)
-                )
+                rows.append(json.dumps({"source": line, "terms": terms}, ensure_ascii=False))
             else:
                 for r in found:
                     source, targets = map(printable_cell, (r.source, " | ".join(r.targets)))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from termnmt.language.wording import counted
-from termnmt_cli.console import printable, say
+from termnmt_cli.console import printable, results_file, say
 
 if TYPE_CHECKING:
     import pandas
@@ -18,16 +18,15 @@ def printable_cell(value: object) -> object:
     return escape_formula(printable(value)) if isinstance(value, str) else value
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """As `check_output`, where a folder among the inputs stands for its corpus and dictionaries."""
+def check_outputs(paths: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """As the library's. None stands for standard output, and a folder for its corpus and dictionaries."""
+    from termnmt.text import outputs
     from termnmt.text.contest import ContestFolder
-    from termnmt.text.outputs import check_output
 
     files = list(inputs)
     for folder in [ContestFolder.open(path) for path in files if path and path.is_dir()]:
         files += [folder.pairs, *folder.sides.values(), *folder.dictionaries]
-    for output in filter(None, outputs):
-        check_output(output, files)
+    outputs.check_outputs(map(results_file, paths), files)
 
 
 def emit_table(table: "pandas.DataFrame", output: Path | None) -> None:
