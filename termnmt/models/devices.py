@@ -1,16 +1,21 @@
 """Choosing a device and a precision."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from termnmt.errors import TermnmtError
 
+_cudnn_lock = threading.Lock()
+_cudnn_settings: list[bool] = []  # what each call that is under way found; the first is the user's
+
 
 def choose_device(name: str = "auto") -> torch.device:
+    """The device called `name`, such as cpu, cuda:1 or mps; `auto` takes a GPU if there is one."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    torch.backends.cuda.enable_cudnn_sdp(
-        False
-    )  # it compiles anew for every shape; the other fused kernels do not
     try:
         return torch.ones(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):
@@ -18,7 +23,27 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def has_fast_bf16(device: torch.device) -> bool:
-    """Without hardware for it, bf16 is several times slower than fp32."""
+    """Whether `device` has hardware for bf16. Without it, bf16 is several times slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@contextmanager
+def without_cudnn_attention(device: torch.device) -> Iterator[None]:
+    """For work on `device`: cuDNN's attention compiles anew for every shape, and the other kernels do not.
+
+    The setting is process-wide, so the last of several overlapping calls restores it. `sdpa_kernel` would
+    restore whatever another thread had set.
+    """
+    if device.type != "cuda":
+        yield
+        return
+    with _cudnn_lock:
+        _cudnn_settings.append(torch.backends.cuda.cudnn_sdp_enabled())
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        with _cudnn_lock:
+            torch.backends.cuda.enable_cudnn_sdp(_cudnn_settings.pop())

@@ -1,6 +1,7 @@
 """Matrix products in 8-bit integers, on x86 CPUs.
 
 Each row of the input has a scale of its own, so a sentence's result does not depend on its batch.
+This is the only file that calls private operators of torch; .ci/torch-versions tests them on other releases.
 """
 
 from functools import cache
@@ -16,21 +17,35 @@ _TINY = 1e-20
 
 @cache
 def _weight_range() -> int:
-    """0 if there are no kernels. Without VNNI they add two products in 16 bits, which 127 would overflow."""
-    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if not (
-        is_x86 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.onednn, "qlinear_pointwise")
-    ):
+    """The largest integer weight that the kernels handle, or 0 if they are missing or give wrong results.
+
+    Without VNNI they add two products in 16 bits, which 127 would overflow.
+    """
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return 0
-    ones = torch.ones(16, 64)
-    return 127 if Int8Linear(ones, None, 127)(ones).min() > 63.9 else 63
+    return next((limit for limit in (127, 63) if _works(limit)), 0)
+
+
+def _works(weight_range: int) -> bool:
+    """Call the operators in each way that translation does, at the extreme values, and compare with fp32."""
+    signs = torch.ones(64, 64, dtype=torch.float32, device="cpu").triu() * 2 - 1
+    try:
+        layer = Int8Linear(signs, None, weight_range)
+        found = layer(signs), Int8FeedForward(layer, layer)(signs)
+        expected = signs @ signs.T, (signs @ signs.T).relu() @ signs.T
+        return all((a - b).abs().max() <= 0.01 * b.abs().max() for a, b in zip(found, expected))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def has_int8(device: torch.device) -> bool:
+    """Whether the layers of this file run on `device`. Where they do not, translation stays in fp32."""
     return device.type == "cpu" and _weight_range() > 0
 
 
 class Int8Linear(nn.Module):
+    """A linear layer whose `weight` [out, in] is rounded to integers of at most `weight_range`."""
+
     def __init__(self, weight: Tensor, bias: Tensor | None, weight_range: int | None = None) -> None:
         super().__init__()
         weight = weight.detach()
