@@ -1,12 +1,16 @@
+import logging
 import shutil
+from itertools import chain, repeat
 from pathlib import Path
 
+import msgspec
 import pytest
 import torch
 
 from termnmt import TermnmtError, TrainConfig, Translator, train
 from termnmt.models.folder import SavedModel
 from termnmt.training.checkpoint import Checkpoint
+from termnmt.training.selection import Selector
 from tiny_runs import write_pairs
 
 FROZEN = Path(__file__).parent / "format_1" / "transformer"
@@ -18,7 +22,7 @@ def load(folder):
 
 def test_a_model_learns_new_pairs_and_markup_in_its_own_vocabulary(tmp_path):
     start = load(FROZEN)
-    start.info = start.info.updated(strategies=("tag", "constrained"))
+    start.info = msgspec.structs.replace(start.info, strategies=("tag", "constrained"))
     start.lexicon = {"cat": ["猫咪"], "fox": ["狐狸"]}
     start.save(tmp_path / "start")
     pairs = {"I see a cat.": "我看见猫。", "The cat is big.": "猫很大。", "The dog is small.": "狗很小。"}
@@ -47,7 +51,9 @@ def test_fine_tuning_in_place_needs_overwrite_and_resumes(tmp_path, run):
     command = ("train", write_pairs(tmp_path), "--from", folder, "--model", folder, "--steps")
     assert "--overwrite" in run(*command, 1).stderr
     assert run(*command, 1, "--overwrite").exit_code == 0
-    moved = (load(folder).network.embedding - load(FROZEN).network.embedding).abs().max()
+    moved = (
+        (Checkpoint.load(folder).tensors["network/embedding"] - load(FROZEN).network.embedding).abs().max()
+    )
     assert 0 < moved < 1e-3
     assert "Resuming at step 1," in run(*command, 2, "--overwrite", "--resume").stderr
 
@@ -72,3 +78,48 @@ def test_a_file_may_ask_for_the_default_of_training_from_scratch(tmp_path, run):
     run("train", write_pairs(tmp_path), "--model", tmp_path / "tuned", *options)
     config = Checkpoint.load(tmp_path / "tuned").state.config
     assert (config.embedding_rate, config.weight_decay) == (0.001, rate)
+
+
+def tuned_with_scores(monkeypatch, folder, scores, **settings):
+    """Fine-tunes a model that knows no markup. `scores` are its dev BLEU, at the start and after it."""
+    start = load(FROZEN)
+    start.info = msgspec.structs.replace(start.info, strategies=("constrained",))
+    start.save(folder / "start")
+    scores = chain(scores, repeat(scores[-1]))
+    monkeypatch.setattr(Selector, "_bleu", lambda self: next(scores))
+    return train(write_pairs(folder), folder / "tuned", start_from=folder / "start", **settings)
+
+
+def test_the_starting_model_stays_until_it_is_matched(tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "termnmt")
+    result = tuned_with_scores(monkeypatch, tmp_path, [50, 47, 48, 49.9], steps=3)
+    start, tuned = load(FROZEN), load(result.folder)
+    assert result.dev_bleu == 50 and tuned.info.strategies == ("constrained",)
+    assert torch.equal(tuned.network.embedding, start.network.embedding)
+    assert "starting model: greedy dev BLEU 50.0" in caplog.text and "never reached" in caplog.text
+    assert ", saved" not in caplog.text
+
+    monkeypatch.setattr(Selector, "_bleu", lambda self: 49)
+    assert train(model=result.folder, resume=True, steps=4).dev_bleu == 50
+    assert torch.equal(load(result.folder).network.embedding, start.network.embedding)
+    monkeypatch.setattr(Selector, "_bleu", lambda self: 51)
+    assert train(model=result.folder, resume=True, steps=5).dev_bleu == 51
+    tuned = load(result.folder)
+    assert "tag" in tuned.info.strategies and not torch.equal(
+        tuned.network.embedding, start.network.embedding
+    )
+
+
+def test_fine_tuning_keeps_its_best_weights(tmp_path, monkeypatch):
+    assert tuned_with_scores(monkeypatch, tmp_path, [50, 52, 51], steps=3).dev_bleu == 52
+
+
+def test_a_save_that_fails_is_not_logged(tmp_path, monkeypatch, caplog):
+    def full(*_):
+        raise TermnmtError("cannot be written")
+
+    caplog.set_level(logging.INFO, "termnmt")
+    monkeypatch.setattr(Checkpoint, "save", full)
+    with pytest.raises(TermnmtError, match="cannot be written"):
+        tuned_with_scores(monkeypatch, tmp_path, [50, 52], steps=1)
+    assert "starting model" in caplog.text and ", saved" not in caplog.text

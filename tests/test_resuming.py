@@ -203,3 +203,10 @@ def test_running_out_of_memory_saves_and_smaller_batches_may_resume(folder, befo
 def test_a_finished_run_is_not_said_to_be_saved_again(run, folder):
     assert "The run finished" in run("train", "--model", folder, "--resume").stderr.splitlines()[-1]
     assert "Saved the" in run("train", "--model", folder, "--resume", "--steps", 3).stderr
+
+
+def test_damaged_tensors_of_the_run_are_refused(folder):
+    content = (path := folder / "resume" / "state.safetensors").read_bytes()
+    path.write_bytes(content[:-64] + bytes(byte ^ 1 for byte in content[-64:]))
+    with pytest.raises(TermnmtError, match="the saved run is damaged"):
+        train(model=folder, resume=True)

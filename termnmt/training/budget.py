@@ -45,6 +45,6 @@ class Budget:
         return min(1, max(shares))
 
     def round(self) -> int:
-        """The model is validated once in each."""
+        """The number of the validation interval that the run is in: an epoch, or a part of the budget."""
         rounds = max(2, min(_VALIDATIONS, (self._config.minutes or math.inf) * 60 // _SHORTEST_ROUND))
         return int(self._counters.epoch if self._config.patience else self._counters.share * rounds)

@@ -10,6 +10,7 @@ import safetensors.torch
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.models.folder import MODEL_FILES, Weights, all_finite, checksum, encode_tensors
+from termnmt.models.info import ModelInfo
 from termnmt.text.transaction import holds_file, read_files, write_files
 from termnmt.training.data.inputs import Inputs
 
@@ -33,15 +34,23 @@ class Counters(msgspec.Struct):
     training_seconds: float = 0
     validation_seconds: float = 0  # of the latest
 
-    round: int = 0  # validation is due when the next begins
+    round: int = 0  # see Budget.round; a validation is due when it changes
     validated_step: int = 0
     best_bleu: float = 0
-    kept_bleu: float = 0
+    kept_bleu: float = 0  # of the weights that would be the result if the run ended now
     stale: int = 0  # validations since the best
 
     @property
     def tokens_per_second(self) -> float:
         return self.tokens / (self.training_seconds or 1)
+
+
+class StartingModel(msgspec.Struct):
+    """The model that is being fine-tuned. It stays the result until other weights score as well on dev."""
+
+    info: ModelInfo  # which names only the strategies that its own weights were taught
+    is_kept: bool = True  # no scheduled validation has matched it
+    is_published: bool = True  # no validation at all has
 
 
 class RunState(msgspec.Struct, kw_only=True):
@@ -51,6 +60,7 @@ class RunState(msgspec.Struct, kw_only=True):
     digests: dict[str, str]  # of what the inputs held
     most_pairs: int  # that the first budget had time to prepare
     counters: Counters = msgspec.field(default_factory=Counters, name="standing")  # its key on disk
+    start: StartingModel | None = None
     checksum: str | None = None  # of the file of tensors; from model format 3
 
 

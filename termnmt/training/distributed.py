@@ -77,6 +77,7 @@ class World:
 
 @contextmanager
 def joined_world(device_name: str) -> Iterator[World]:
+    """Join the other processes of torchrun, if there are any, on the device called `device_name`."""
     device = choose_device(device_name)
     if _process_count() == 1:
         yield World(device)

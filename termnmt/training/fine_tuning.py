@@ -10,6 +10,7 @@ from termnmt.config import TrainConfig
 from termnmt.errors import TermnmtError
 from termnmt.language.pairs import Langs, base_language, infer_language
 from termnmt.models.folder import Lexicon, SavedModel
+from termnmt.models.info import ModelInfo
 from termnmt.text.parallel import Pair
 from termnmt.training.data.inputs import Inputs
 from termnmt.training.validation import longest_source, piece_counts
@@ -35,6 +36,7 @@ _FIXED = {
 
 
 def check_settings(given: Mapping[str, Any]) -> None:
+    """Refuse those of the settings `given` by the user that the starting model fixes."""
     if refused := [option for name, option in _FIXED.items() if name in given]:
         raise TermnmtError(
             f"`start_from=` keeps the model's shape and vocabulary; leave out {', '.join(refused)}"
@@ -55,6 +57,7 @@ def check_languages(pairs: Sequence[Pair], inputs: Inputs, langs: Langs) -> None
 
 
 def gentle_config(start: SavedModel, given: Mapping[str, Any]) -> TrainConfig:
+    """The settings for fine-tuning `start`: lower learning rates, unless the user has `given` others."""
     defaults: dict[str, Any] = dict(_PRETRAINED if start.info.pretrained else _OUR_MODELS)
     if "steps" in given:
         del defaults["epochs"]
@@ -67,16 +70,20 @@ def gentle_config(start: SavedModel, given: Mapping[str, Any]) -> TrainConfig:
 
 
 def adapted(start: SavedModel, pairs: Sequence[Pair], config: TrainConfig, demonstration: bool) -> SavedModel:
-    """`start`, described as it will be once it has learnt from `pairs`."""
+    """`start` with an empty log, ready to learn from `pairs`. `demonstration`: they are the sample."""
     info = start.info
-    taught = [strategy for strategy in (*info.strategies, *config.teach) if strategy != "constrained"]
     longest = longest_source(piece_counts(pairs[:: len(pairs) // 20_000 + 1], start.vocabulary))
     info = msgspec.structs.replace(
         info.with_decoding(segment_pieces=max(longest, info.decoding.segment_pieces)),
-        strategies=(*dict.fromkeys(taught), "constrained"),
         demonstration=info.demonstration or demonstration,
     )
     return replace(start, info=info, log=[])
+
+
+def taught(info: ModelInfo, config: TrainConfig) -> ModelInfo:
+    """`info` with the strategies that training under `config` adds."""
+    marked = [strategy for strategy in (*info.strategies, *config.teach) if strategy != "constrained"]
+    return msgspec.structs.replace(info, strategies=(*dict.fromkeys(marked), "constrained"))
 
 
 def merged_lexicon(old: Lexicon, new: Lexicon) -> Lexicon:

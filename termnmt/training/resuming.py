@@ -1,4 +1,4 @@
-"""Holding what a resuming command asks for against the saved run."""
+"""Comparing what a resuming command asks for with the saved run."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,7 @@ _ADVICE = "or start anew with `overwrite=True` in place of `resume=True`"
 
 
 def check_settings(state: RunState, given: Mapping[str, Any], inputs: Inputs, folder: StrPath) -> None:
+    """Refuse `given` settings and `inputs` that contradict `state`, the run saved in `folder`."""
     saved = state.config.as_dict() | {
         "`start_from=`": state.inputs.start_from,
         "`langs=`": state.inputs.langs,
@@ -36,6 +37,7 @@ def check_settings(state: RunState, given: Mapping[str, Any], inputs: Inputs, fo
 
 
 def check_data(state: RunState, digests: Mapping[str, str], folder: StrPath) -> None:
+    """Refuse data whose `digests` differ from those of the run saved in `folder`."""
     for name, digest in digests.items():
         if digest != state.digests.get(name):
             raise TermnmtError(

@@ -13,6 +13,7 @@ import torch
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.wording import counted
+from termnmt.models.devices import without_cudnn_attention
 from termnmt.models.folder import SavedModel, Weights, all_finite
 from termnmt.models.presets import TransformerShape
 from termnmt.models.training_log import LogRecord
@@ -67,6 +68,9 @@ class Trainer:
         if counters.step:
             self._selector.restore(checkpoint.tensors, folder)
             restore(self._learnt(), checkpoint.tensors, folder)
+        elif state.inputs.start_from and world.is_rank_zero:
+            with without_cudnn_attention(world.device):
+                self._selector.score_start()
         marker = Marker(
             prepared.sources, prepared.targets, prepared.links, prepared.numbers, model.vocabulary, config
         )
@@ -79,9 +83,16 @@ class Trainer:
         self._budget = Budget(config, counters, started)
         self._loss, self._loss_tokens = torch.zeros((), device=world.device), 0  # since the last report
         self._reported = self._validated = time.monotonic()
-        self._next_save = self._reported + _SAVE_SECONDS
+        self._next_save, self._saved_step = self._reported + _SAVE_SECONDS, 0
 
     def run(self, stop: Stop, on_progress: Callable[[Progress], None] | None) -> None:
+        """Train until the budget is spent or `stop` is requested. `on_progress` is called every second."""
+        with without_cudnn_attention(self._world.device):
+            self._train_or_save(stop, on_progress)
+            if self._world.is_rank_zero:
+                self._selector.conclude(self._prepared.calibration, self._budget.deadline, self._save)
+
+    def _train_or_save(self, stop: Stop, on_progress: Callable[[Progress], None] | None) -> None:
         try:
             stop.heeded = True
             if not self._train(stop, on_progress):
@@ -100,17 +111,13 @@ class Trainer:
             raise
         finally:
             stop.heeded = False
-        if self._world.is_rank_zero:
-            self._selector.conclude(self._prepared.calibration, self._budget.deadline)
-            self._counters.finished = True
-            self._save()
 
     def _train(self, stop: Stop, on_progress: Callable[[Progress], None] | None) -> bool:
         """Whether the run came to its end. Rank 0's clock and validations decide for all."""
         counters, world = self._counters, self._world
         while True:
             if world.is_rank_zero and counters.step:
-                self._attend(on_progress)
+                self._between_steps(on_progress)
             counters.share, is_over, is_stopped = world.highest(
                 counters.share, world.is_rank_zero and self._is_over(), stop.requested
             )
@@ -135,26 +142,26 @@ class Trainer:
     def _is_over(self) -> bool:
         return self._counters.share == 1 or self._counters.stale >= (self._config.patience or math.inf)
 
-    def _attend(self, on_progress: Callable[[Progress], None] | None) -> None:
-        """Between steps. Nothing here waits for the device unless it is due."""
+    def _between_steps(self, on_progress: Callable[[Progress], None] | None) -> None:
+        """Report, validate and save. Nothing here waits for the device unless one of those is due."""
         counters, now = self._counters, time.monotonic()
         scheduled = counters.validated_step < counters.step and (
             counters.share == 1 or self._budget.round() > counters.round
         )
         validating = scheduled or now > self._validated + _LONGEST_UNVALIDATED
-        saving = now > self._next_save
-        if not (validating or saving or now > self._reported + _REPORT_SECONDS):
+        if not (validating or now > self._next_save or now > self._reported + _REPORT_SECONDS):
             return
         self._record()
         if validating:
             self._check_finite()
-            saving |= self._selector.validate(scheduled=scheduled)
-            counters.round, self._validated = self._budget.round(), time.monotonic()
+            counters.round = self._budget.round()
+            self._selector.validate(scheduled=scheduled, save=self._save)
+            self._validated = time.monotonic()
             if counters.share < 1 and self._is_over():
                 logger.info(
                     "Stopped early: dev BLEU has not risen in %s.", counted(counters.stale, "validation")
                 )
-        if saving or self._is_over():
+        if self._saved_step < counters.step and (now > self._next_save or self._is_over()):
             self._save()
         if on_progress:
             seconds_left = counters.training_seconds * (1 / (counters.share or 1) - 1)
@@ -202,16 +209,16 @@ class Trainer:
         self._check_finite()
         self._budget.note_command_time()
         tensors = flattened(self._learnt() | self._selector.state())
-        Checkpoint(self._state, self._model.files(self._selector.published), tensors).save(self._folder)
+        Checkpoint(self._state, self._selector.files(), tensors).save(self._folder)
+        self._saved_step = self._counters.step
         self._next_save = started + _SAVE_SECONDS * max(1, time.monotonic() - started)
 
     def _save_interrupted(self) -> None:
         if not self._counters.step:
             return
         self._save()  # first, in case there is no time for more
-        is_outdated = self._selector.published and self._counters.validated_step < self._counters.step
-        if is_outdated and self._selector.validate(scheduled=False):
-            self._save()
+        if self._selector.published and self._counters.validated_step < self._counters.step:
+            self._selector.validate(scheduled=False, save=self._save)
         logger.warning(
             f"interrupted at step {self._counters.step:,} and saved in {self._folder}; "
             "`resume=True` continues."

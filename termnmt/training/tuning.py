@@ -14,7 +14,7 @@ LENGTH_TRIALS: Mapping[str, Sequence[Any]] = {
     "length_reward": (1.0, 3.0, 2.0, 4.0),
 }
 
-_WORTHWHILE = 1.01  # a smaller gain is noise
+WORTHWHILE = 1.01  # a smaller gain is noise
 
 
 def tune(
@@ -23,7 +23,10 @@ def tune(
     trials: Mapping[str, Sequence[Any]],
     deadline: float = math.inf,
 ) -> TranslateOptions:
-    """Try the values of one option after another, and keep each that helps."""
+    """From `start`, try the values of one option in `trials` after another, and keep each that helps.
+
+    `measure` gives the BLEU of a choice. No trial begins that would end after the monotonic time `deadline`.
+    """
     longest = 0.0
 
     @cache
@@ -38,7 +41,7 @@ def tune(
 
     best = start
     for name, values in trials.items():
-        to_beat = bleu(best) * _WORTHWHILE
+        to_beat = bleu(best) * WORTHWHILE
         rival = max((best.updated(**{name: value}) for value in values), key=bleu, default=best)
         if bleu(rival) > to_beat:
             best = rival
