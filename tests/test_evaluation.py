@@ -11,8 +11,13 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
 from termnmt.errors import TermnmtError
-from termnmt.evaluation.metrics import bleu_by_length, bleu_metric, evaluate
+from termnmt.evaluation.metrics import bleu_by_length, evaluate
+from termnmt.evaluation.text_files import read_source
 from termnmt.evaluation.wmt_metrics import TaggedReference, exact_matches, term_edit_rate
+from termnmt.language.pairs import Langs
+from termnmt.results import Translation
+from termnmt.terms.glossary import Glossary
+from termnmt.terms.json_lines import match_json_lines
 from termnmt.text.files import read_lines
 from termnmt.text.outputs import write_lines
 
@@ -63,10 +68,41 @@ def test_standard_metrics_equal_sacrebleu(corpus, language):
     assert [scores.chrf, scores.chrf_plus_plus, scores.ter] == expected
 
 
-@settings(deadline=None)
-@given(st.text(" .,-1a&;(口。\n"), st.sampled_from([("zh", "zh"), ("de", "13a")]))
-def test_the_quicker_tokeniser_gives_the_same_tokens(text, pair):
-    assert bleu_metric(pair[0]).tokenizer(text) == BLEU(tokenize=pair[1]).tokenizer(text)
+@settings(deadline=None, max_examples=30)
+@given(st.lists(st.tuples(*[st.text(" .1ab口", max_size=9)] * 2), min_size=1, max_size=3))
+def test_short_and_empty_lines_score_as_in_sacrebleu(lines):
+    outputs, references = map(list, zip(*lines))
+    scores = evaluate(outputs, references, langs="en-de", extra=["ter"])
+    expected = [metric.corpus_score(outputs, [references]).score for metric in (BLEU(), CHRF(), TER())]
+    assert [scores.bleu, scores.chrf, scores.ter] == expected
+
+
+def test_results_are_scored_like_their_text():
+    results = [Translation(source, text, 0, []) for source, text in zip(SOURCES, OUTPUTS)]
+    expected = evaluate(OUTPUTS, REFERENCES, SOURCES, TERMS)
+    assert evaluate(results, REFERENCES, terms=TERMS) == expected
+    assert evaluate(iter(results), REFERENCES, SOURCES, TERMS) == expected
+    assert bleu_by_length(results, REFERENCES, SOURCES) == bleu_by_length(OUTPUTS, REFERENCES, SOURCES)
+
+
+@pytest.mark.parametrize(("line", "langs"), [("word ", "en-de"), ("字", "en-zh")])
+def test_ter_has_a_limit(caplog, line, langs):
+    lines = ["a", line * 501]
+    with pytest.raises(TermnmtError, match="line 2 has 501 words"):
+        evaluate(["a", "b"], lines, langs=langs, extra=["ter"])
+    scores = evaluate(lines, lines, ["cat", "dog"], {"cat": "a"}, langs=langs, extra=["wmt21"])
+    assert (scores.exact_match, scores.one_minus_term) == (1, None) and "1-TERm is left out" in caplog.text
+
+
+def test_translation_and_evaluation_read_a_record_alike(tmp_path):
+    line = '{"source": "Wikipedia", "en": "A fox.", "proper": {"fox": "狐狸"}}'
+    write_lines(tmp_path / "a.jsonl", [line])
+    source = read_source(tmp_path / "a.jsonl", "en-zh")
+    [[(text, matches)]] = match_json_lines(
+        [[line]], "a", Langs("en", "zh"), Glossary({}).matcher("en-zh").match
+    )
+    assert (source.lines, source.terms) == (["A fox."], [{"fox": "狐狸"}])
+    assert (text, [term.targets for term in matches.requirements]) == ("A fox.", [("狐狸",)])
 
 
 def test_term_figures():
@@ -133,6 +169,7 @@ def test_exact_match_uses_a_place_once_and_then_lemmas():
     [
         ((["a"], ["a", "b"]), "1 line of output but 2 references"),
         (([], []), "no lines"),
+        ((["a", None], ["a", "b"]), "line 2 of the outputs is NoneType"),
         (("ab", "ab"), "not one string"),
         ((["a"], ["a"], None, TERMS), "needs the source"),
     ],

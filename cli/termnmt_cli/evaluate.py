@@ -95,7 +95,7 @@ def evaluate(
     known_langs = against.stated_langs if all(against.stated_langs or [""]) else None
     glossary = options.load_glossary(term_files, known_langs, encoding, **rules) if term_files else None
     against = replace(against, terms=glossary, inflect=inflect)
-    if against.owed is None and (term_table or fail_under is not None or "wmt21" in extra):
+    if against.requirements is None and (term_table or fail_under is not None or "wmt21" in extra):
         raise click.UsageError("--fail-under, --term-table and -m wmt21 need --src and --terms.")
 
     names = [str(hyp) if hyp not in hyps[:i] else f"{hyp} ({i + 1})" for i, hyp in enumerate(hyps)]

@@ -22,7 +22,7 @@ class Demo(NamedTuple):
 
 
 def run_demo(folder: Path, minutes: float, on_progress: Callable[[Progress], None] | None = None) -> Demo:
-    """Train, translate, score and submit, writing only inside `folder`."""
+    """Train for `minutes`, translate, score and submit, all in `folder`. `on_progress` is as for `train`."""
     sample = sample_folder()
     train(sample, folder / "model", minutes=minutes, on_progress=on_progress)
     submit(sample, folder / "model", folder / "submit.txt")
@@ -30,5 +30,5 @@ def run_demo(folder: Path, minutes: float, on_progress: Callable[[Progress], Non
     glossary = Glossary.load(sample / "en-zh.dic")
     sources, references = read_parallel(sample / "dev_en.txt", sample / "dev_zh.txt")
     runs = translator.translate(sources), translator.translate(sources, glossary)
-    plain, guided = (evaluate([result.text for result in run], references, sources, glossary) for run in runs)
+    plain, guided = (evaluate(run, references, terms=glossary) for run in runs)
     return Demo([pair for pair in zip(*runs) if pair[1].terms], plain, guided)

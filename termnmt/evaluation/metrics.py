@@ -20,20 +20,21 @@ from termnmt.evaluation.standard import bleu_metric
 from termnmt.evaluation.term_checks import CheckedLine, consistency
 from termnmt.language.pairs import Langs, uses_spaces
 from termnmt.language.wording import counted
+from termnmt.results import Translation
 from termnmt.terms.glossary import Glossary, Terms
 
 __all__ = ["Evaluation", "Scores", "bleu_by_length", "bleu_metric", "compare", "evaluate"]
 
 logger = logging.getLogger(__name__)
 
+Outputs = Iterable[str] | Iterable[Translation]
 References = Sequence[str] | Sequence[Sequence[str]]  # one translation's lines, or several such lists
 EXTRA_METRICS = ("chrf++", "ter", "wmt21")
 _LENGTH_EDGES = (10, 20, 30, 50)
-_LONG_FOR_TER = 2000  # characters
 
 
 def evaluate(
-    outputs: Sequence[str],
+    outputs: Outputs,
     references: References,
     sources: Sequence[str] | None = None,
     terms: Terms = None,
@@ -42,23 +43,38 @@ def evaluate(
     inflect: bool = False,
     extra: Collection[str] = (),
 ) -> Scores:
-    """Score `outputs`. Term figures need `sources` and `terms`; with `inflect`, inflected targets count.
+    """Score `outputs`, which are lines or the results of `Translator.translate`.
 
-    `extra` names slower metrics from EXTRA_METRICS.
+    `references` are the lines of one reference translation, or a list of several. Term figures need `terms`,
+    in any form that `translate` takes, and the `sources`, which results bring with them. `langs` is inferred
+    from the scripts unless it is given. With `inflect`, an inflected form of a target counts. `extra` names
+    slower metrics: "chrf++", "ter" or "wmt21".
     """
-    return Evaluation(outputs, _reference_set(references, sources, terms, langs, inflect), extra).scores
+    lines, own_sources = _lines_and_sources(outputs)
+    against = _reference_set(references, own_sources if sources is None else sources, terms, langs, inflect)
+    return Evaluation(lines, against, extra).scores
+
+
+def term_accuracy(outputs: Sequence[str], sources: Sequence[str], terms: Terms, langs: Langs) -> float | None:
+    """The one figure that needs no reference. None if no term is matched in `sources`."""
+    counts = _accuracy(ReferenceSet([outputs], sources, terms, langs, warns=False).checked_reference)
+    return counts.score() if counts else None
 
 
 def bleu_by_length(
-    outputs: Sequence[str],
+    outputs: Outputs,
     references: References,
     sources: Sequence[str],
     *,
     langs: str | Langs | None = None,
     edges: Sequence[int] = _LENGTH_EDGES,
 ) -> list[LengthBucket]:
-    """BLEU of the lines with up to `edges[0]` source words, up to `edges[1]`, and so on, and of the rest."""
-    return Evaluation(outputs, _reference_set(references, sources, None, langs)).bleu_by_length(edges)
+    """BLEU of the lines with up to `edges[0]` source words, up to `edges[1]`, and so on, and of the rest.
+
+    The other parameters are those of `evaluate`.
+    """
+    lines, _ = _lines_and_sources(outputs)
+    return Evaluation(lines, _reference_set(references, sources, None, langs)).bleu_by_length(edges)
 
 
 def compare(systems: Sequence["Evaluation"]) -> list[Scores]:
@@ -69,7 +85,10 @@ def compare(systems: Sequence["Evaluation"]) -> list[Scores]:
 
 
 class Evaluation:
-    """One system's output, counted line by line. A reference with SGML tags gets `wmt21` unasked."""
+    """One system's `outputs`, counted line by line against the references and terms of `against`.
+
+    `extra` is as for `evaluate`. A reference with SGML tags always gets "wmt21".
+    """
 
     def __init__(self, outputs: Sequence[str], against: ReferenceSet, extra: Collection[str] = ()) -> None:
         sides = [("references", lines) for lines in against.references] + [("sources", against.sources)]
@@ -81,12 +100,13 @@ class Evaluation:
                     f"got {counted(len(outputs), 'line')} of output "
                     f"but {counted(len(lines), name[:-1], name)}"
                 )
+            for number, line in enumerate(() if lines is None else lines, 1):
+                if not isinstance(line, str):
+                    raise TermnmtError(f"line {number:,} of the {name} is {type(line).__name__}, not text")
         if not outputs:
             raise TermnmtError("there are no lines to score")
         if unknown := set(extra).difference(EXTRA_METRICS):
             raise TermnmtError(f"unknown metric {unknown.pop()!r}; choose from {', '.join(EXTRA_METRICS)}")
-        if {"ter", "wmt21"}.intersection(extra) and max(map(len, outputs)) > _LONG_FOR_TER:
-            logger.warning("TER is meant for sentences, and can take minutes on each whole document.")
         self.outputs, self.against, self._extra = outputs, against, extra
 
     @cached_property
@@ -97,13 +117,13 @@ class Evaluation:
     def counts(self) -> dict[str, Counts]:
         """By the name of the figure in Scores."""
         against = self.against
-        term_counts = self._term_counts() if against.owed and any(against.owed) else {}
-        names = (
-            ["bleu", "chrf"]
-            + ["chrf_plus_plus"] * ("chrf++" in self._extra)
-            + ["ter"] * ("ter" in self._extra)
-        )
-        counts = {n: standard.count(n, self.outputs, against.references, against.langs.target) for n in names}
+        term_counts = self._term_counts() if against.requirements and any(against.requirements) else {}
+        texts, language = (self.outputs, against.references), against.langs.target
+        ter = {"ter": standard.ter(*texts, language)} if "ter" in self._extra else {}  # first: it may refuse
+        counts = {"bleu": standard.bleu(*texts, language), "chrf": standard.chrf(*texts)}
+        if "chrf++" in self._extra:
+            counts["chrf_plus_plus"] = standard.chrf(*texts, word_order=2)
+        counts |= ter
         return counts | {name: found for name, found in term_counts.items() if found}
 
     @cached_property
@@ -117,7 +137,7 @@ class Evaluation:
             length_ratio=bleu.ratio,
             signature=figures.pop("bleu_signature"),
             **figures,
-            **(self._term_totals() if self.against.owed else {}),
+            **(self._term_totals() if self.against.requirements else {}),
         )
 
     def bleu_by_length(self, edges: Sequence[int] = _LENGTH_EDGES) -> list[LengthBucket]:
@@ -159,8 +179,11 @@ class Evaluation:
         counts = {
             "exact_match": shares((exact, total) for exact, _, total in hits),
             "exact_match_with_lemmas": shares((exact + more, total) for exact, more, total in hits),
-            "one_minus_term": shares((1 - wmt_metrics.term_edit_rate(*pair), 1) for pair in pairs),
         }
+        if all(max(len(output), len(reference.words)) <= standard.TER_WORDS for output, reference in pairs):
+            counts["one_minus_term"] = shares((1 - wmt_metrics.term_edit_rate(*pair), 1) for pair in pairs)
+        else:
+            logger.warning("1-TERm is left out, because a line has more than %d words.", standard.TER_WORDS)
         for size in (2, 3):
             lines = (wmt_metrics.window_overlaps(*pair, size) for pair in pairs)
             counts[f"window_overlap_{size}"] = shares((sum(line) / (len(line) or 1), 1) for line in lines)
@@ -180,6 +203,15 @@ class Evaluation:
             exact, both = (self.counts[name].sums()[0] for name in ("exact_match", "exact_match_with_lemmas"))
             totals |= {"exact_hits": exact, "lemma_hits": both - exact}
         return totals
+
+
+def _lines_and_sources(outputs: Outputs) -> tuple[list[str], list[str] | None]:
+    if isinstance(outputs, str):
+        raise TermnmtError("pass the outputs as a list of lines, not one string")
+    items: list[str | Translation] = list(outputs)
+    sources = [item.source for item in items if isinstance(item, Translation)]
+    lines = [item.text if isinstance(item, Translation) else item for item in items]
+    return lines, sources if sources and len(sources) == len(lines) else None
 
 
 def _accuracy(lines: Iterable[CheckedLine]) -> Counts | None:

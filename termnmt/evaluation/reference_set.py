@@ -31,6 +31,7 @@ class ReferenceSet:
     source_segments: Sequence[wmt21.SgmlSegment] | None = None
     dictionaries: Sequence[TermMapping] | None = None  # from JSON Lines
     source_path: StrPath | None = None  # for messages
+    warns: bool = True  # if no term is matched
 
     @cached_property
     def langs(self) -> Langs:
@@ -42,23 +43,27 @@ class ReferenceSet:
         return Langs(source or language_of_text(self.sources or []) or "en", target or "en")
 
     @cached_property
-    def owed(self) -> list[list[Requirement]] | None:
+    def requirements(self) -> list[list[Requirement]] | None:
         """Each line's terms, or None if none were given."""
-        if (lines := self._requirements()) is None:
+        if (lines := self._matched()) is None:
             return None
-        if not any(lines) and (self.terms or self.dictionaries):
+        if self.warns and not any(lines) and (self.terms or self.dictionaries):
             logger.warning("no glossary term was matched in the source, so there are no term figures.")
         if uses_spaces(self.langs.target):
             return lines
         return [[self._unsegmented(term) for term in line] for line in lines]
 
     def check(self, lines: Sequence[str]) -> list[CheckedLine]:
-        owed = self.owed or [[]] * len(lines)
-        if self.sources and any(term.forbidden for terms in owed for term in terms):
+        required = self.requirements or [[]] * len(lines)
+        if self.sources and any(term.forbidden for terms in required for term in terms):
             # As in translation, an address or number that the source holds overrides a ban inside it.
             kept = (with_numbers(line, unbreakable(line, self.langs), self.langs) for line in self.sources)
-            owed = [[*terms, *(r._replace(soft=True) for r in more)] for terms, more in zip(owed, kept)]
-        return [check_line(text, terms, self.langs.target, self.inflect) for text, terms in zip(lines, owed)]
+            required = [
+                [*terms, *(r._replace(soft=True) for r in more)] for terms, more in zip(required, kept)
+            ]
+        return [
+            check_line(text, terms, self.langs.target, self.inflect) for text, terms in zip(lines, required)
+        ]
 
     @cached_property
     def checked_reference(self) -> list[CheckedLine]:
@@ -83,7 +88,7 @@ class ReferenceSet:
         given = self.dictionaries if self.terms is None else self.terms
         return [given] * len(self.references[0]) if isinstance(given, Glossary | Mapping) else given or []
 
-    def _requirements(self) -> list[list[Requirement]] | None:
+    def _matched(self) -> list[list[Requirement]] | None:
         terms = self.terms
         if terms is None and self.source_segments:
             return [segment.terms for segment in self.source_segments]
@@ -97,7 +102,7 @@ class ReferenceSet:
         if self.sources is None:
             raise TermnmtError("term accuracy needs the source lines; give `sources=`")
         if terms is None:
-            terms = wmt25.owed_terms(self.sources, self.dictionaries or [], self.langs)
+            terms = wmt25.required_terms(self.sources, self.dictionaries or [], self.langs)
         matches = match_lines(self.sources, terms, self.langs, self.source_path)
         return [[term for term in line.requirements if term.kind == "term"] for line in matches]
 

@@ -76,7 +76,7 @@ def sentence_rows(system: Evaluation) -> list[dict[str, Any]]:
             sums = counts.lines[index]
             row[name] = None if counts.is_share and not sums[1] else counts.formula(sums)
         row["bleu"] = bleu_details(system.counts["bleu"].lines[index], sentence=True).score
-        if system.against.owed:
+        if system.against.requirements:
             missed = " | ".join(term.entry for term in line.missed)
             row |= {"terms": len(line.terms), "missed": missed, "forbidden": len(line.forbidden)}
         rows.append(row | {"output": output})

@@ -1,4 +1,4 @@
-"""Which of the terms that a line owes stand in a translation of it."""
+"""Which of the terms that a line requires stand in a translation of it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,13 +25,13 @@ class CheckedLine(NamedTuple):
         return [term for term, span in self.terms if not span]
 
 
-def check_line(text: str, owed: Sequence[Requirement], language: str, inflect: bool) -> CheckedLine:
+def check_line(text: str, required: Sequence[Requirement], language: str, inflect: bool) -> CheckedLine:
     text = unsegmented(text, language)
-    if not owed:
+    if not required:
         return CheckedLine(text)
-    spans = locate(text, owed, language if inflect else None)
-    terms = [(term, span) for term, span in zip(owed, spans) if term.is_term]
-    return CheckedLine(text, terms, find_forbidden(text, owed))
+    spans = locate(text, required, language if inflect else None)
+    terms = [(term, span) for term, span in zip(required, spans) if term.is_term]
+    return CheckedLine(text, terms, find_forbidden(text, required))
 
 
 def by_term(lines: Iterable[CheckedLine]) -> dict[str, list[tuple[int, Requirement, str | None]]]:

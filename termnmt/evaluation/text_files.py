@@ -63,7 +63,7 @@ class TextFile:
 @dataclass(frozen=True)
 class Source:
     lines: list[str]  # a WMT25 document is one line, and may hold line breaks
-    terms: list[TermMapping] | None  # what each line owes; None if the file gives no terms
+    terms: list[TermMapping] | None  # what each line requires; None if the file gives no terms
     file: TextFile
 
 
@@ -80,7 +80,7 @@ def read_source(
             for s in file.segments
         ]
     elif file.records and (dictionaries := wmt25.terms(file.records, path, terms_key)):
-        terms = wmt25.owed_terms(lines, dictionaries, langs)
+        terms = wmt25.required_terms(lines, dictionaries, langs)
     return Source(lines, terms, file)
 
 

@@ -1,9 +1,9 @@
 """The JSON Lines of the WMT25 terminology task: {"en": "…", "zh": "…", "terms": {…}}."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import babel.localedata
 
@@ -11,12 +11,13 @@ from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs, base_language
 from termnmt.terms.formats.mapping import entry_from_value
 from termnmt.terms.glossary import Glossary, TermMapping, numbered
-from termnmt.terms.json_lines import read_record
+from termnmt.terms.json_lines import Record, choose_terms_key, read_record, record_terms, record_text
 from termnmt.terms.matcher import Matcher
 from termnmt.text.files import split_lines
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
-Records = dict[int, dict[str, Any]]  # by line number
+Records = dict[int, Record]  # by line number
+Value = TypeVar("Value")
 
 
 def is_json_lines(text: str) -> bool:
@@ -39,35 +40,34 @@ def languages(record: dict[str, Any]) -> list[str]:
 
 
 def sources(records: Records, path: StrPath, language: str) -> list[str]:
-    return list(_texts(records, path, (base_language(language), "source", "text")))
+    return _each(records, path, lambda record: record_text(record, language))
 
 
 def translations(records: Records, path: StrPath, language: str) -> list[str]:
     """`text` is where `translate --json` puts them."""
-    return list(_texts(records, path, (base_language(language), "text")))
+    return _each(records, path, lambda record: record_text(record, language, ["text"]))
 
 
 def terms(records: Records, path: StrPath, key: str | None = None) -> list[TermMapping] | None:
-    """Each record's dictionary: test sets have it under `terms`, and reference files under `proper`."""
-    present = {name for record in records.values() for name, v in record.items() if isinstance(v, dict)}
-    chosen = key or next((name for name in ("terms", "proper") if name in present), None)
-    if chosen not in present:
-        if key or present:
-            there = ", ".join(sorted(present)) or "none"
-            raise TermnmtError(f"has no terms under {key or 'terms'!r} (`terms_key=` may be: {there})", path)
+    """Each record's dictionary, under `key` or a usual key. None if the file has none."""
+    try:
+        chosen = choose_terms_key(records.values(), key)
+    except TermnmtError as error:
+        raise TermnmtError(str(error), path) from None
+    if not chosen:
+        if key:
+            raise TermnmtError(f"has no terms under {key!r}", path)
         return None
-    found: list[TermMapping] = []
-    previous = None
-    for number, record in records.items():
-        given = record.get(chosen) or {}
-        try:
-            if not isinstance(given, dict):
-                raise TermnmtError('expected terms such as {"face mask": "口罩"}')
-            found.append(found[-1] if given == previous else _usable(given))
-        except TermnmtError as error:
-            raise TermnmtError(str(error), path, number) from None
-        previous = given
-    return found
+    previous: TermMapping = {}
+    usable: TermMapping = {}
+
+    def dictionary(record: Record) -> TermMapping:
+        nonlocal previous, usable
+        if (given := record_terms(record, chosen)) != previous:  # documents share one large glossary
+            previous, usable = given, _usable(given)
+        return usable
+
+    return _each(records, path, dictionary)
 
 
 def is_document_glossary(dictionary: TermMapping) -> bool:
@@ -75,9 +75,11 @@ def is_document_glossary(dictionary: TermMapping) -> bool:
     return bool(dictionary) and all(isinstance(targets, list) for targets in dictionary.values())
 
 
-def owed_terms(lines: Sequence[str], dictionaries: Sequence[TermMapping], langs: Langs) -> list[TermMapping]:
+def required_terms(
+    lines: Sequence[str], dictionaries: Sequence[TermMapping], langs: Langs
+) -> list[TermMapping]:
     """A sentence's terms as they are, and of a document's glossary only the terms that it holds."""
-    owed, previous = [], None
+    required, previous = [], None
     for line, dictionary in zip(lines, dictionaries):
         if is_document_glossary(dictionary):
             if dictionary is not previous:
@@ -85,8 +87,8 @@ def owed_terms(lines: Sequence[str], dictionaries: Sequence[TermMapping], langs:
                 previous = dictionary
             seen = {requirement.entry for requirement in matcher.match(line).requirements}
             dictionary = {term: targets for term, targets in dictionary.items() if term.strip() in seen}
-        owed.append(dictionary)
-    return owed
+        required.append(dictionary)
+    return required
 
 
 def render(outputs: Sequence[str], records: Sequence[dict[str, Any]], target_language: str) -> str:
@@ -95,12 +97,14 @@ def render(outputs: Sequence[str], records: Sequence[dict[str, Any]], target_lan
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in translated)
 
 
-def _texts(records: Records, path: StrPath, keys: Sequence[str]) -> Iterator[str]:
+def _each(records: Records, path: StrPath, read_one: Callable[[Record], Value]) -> list[Value]:
+    values = []
     for number, record in records.items():
-        text = next((record[key] for key in keys if key in record), None)
-        if not isinstance(text, str):
-            raise TermnmtError(f"expected text under {keys[0]!r}; the keys are {list(record)}", path, number)
-        yield text
+        try:
+            values.append(read_one(record))
+        except TermnmtError as error:
+            raise TermnmtError(str(error), path, number) from None
+    return values
 
 
 def _usable(dictionary: TermMapping) -> TermMapping:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import ahocorasick
-from sacrebleu.metrics import lib_ter
 
 from termnmt.evaluation.placement import Window, best_overlaps
+from termnmt.evaluation.sacrebleu_internals import shifted
 from termnmt.evaluation.segmentation import is_segmented, unsegmented
 from termnmt.language.lemmas import lemma
 from termnmt.language.pairs import uses_spaces
@@ -85,7 +85,7 @@ def term_edit_rate(output: Words, reference: TaggedReference) -> float:
     costs = [1] * len(reference.words)
     for (start, end), _ in reference.terms:
         costs[start:end] = [_TERM_EDIT_COST] * (end - start)
-    shifts, words = _shifted(list(output), list(reference.words))
+    shifts, words = shifted(output, reference.words)
     row = list(range(len(words) + 1))
     for wanted, cost in zip(reference.words, costs):
         above, row = row, [row[0] + cost]
@@ -134,13 +134,3 @@ def _places(words: Words, form: Words) -> list[int]:
 def _window(words: Words, start: int, end: int, size: int) -> Window:
     left, right = ([w for w in side if any(map(str.isalnum, w))] for side in (words[:start], words[end:]))
     return left[-size:] + right[:size]
-
-
-def _shifted(words: list[str], reference: list[str]) -> tuple[int, list[str]]:
-    """The number of shifts that sacreBLEU's TER makes, and `words` after them."""
-    distance, shifts, tried = lib_ter.BeamEditDistance(reference), 0, 0
-    while True:
-        gain, moved, tried = lib_ter._shift(words, reference, distance, tried)
-        if gain <= 0 or tried >= lib_ter._MAX_SHIFT_CANDIDATES:
-            return shifts, words
-        shifts, words = shifts + 1, moved
