@@ -25,7 +25,9 @@ _PROBLEMS_SHOWN = 20
 )
 @options.terms
 @options.terms_key
-@click.option("--keep-dictionary", is_flag=True, help="Use the dictionary as given, without cleaning it.")
+@click.option("--keep-dictionary", is_flag=True, help="Use the dictionary as given, whatever dev says.")
+@click.option("--beam", type=click.IntRange(1, 64), metavar="N", help="By default it is tuned.")
+@options.strategy
 @click.option("--repeat", type=PATH, metavar="RECORD", help="Take the settings from an earlier OUT.json.")
 @click.option("--check", type=PATH, metavar="FILE", help="Only validate FILE against the test source.")
 @options.langs
@@ -62,10 +64,22 @@ def submit(
         warn(f"{result.path}: {problem}")
     verdict = "" if result.problems else ", which is valid"
     say(f"Wrote {result.path}{verdict}; {result.path}.json says how it was made.")
+    if result.term_accuracy is not None:
+        click.echo(
+            f"Term accuracy of {result.path}: {_both(result.term_accuracy, result.cleaned_term_accuracy)}"
+        )
     if result.dev:
         click.echo(f"On {counted(result.dev_lines, 'dev line')} not used for tuning:\n{result.dev}")
+    if (cleaned := result.dev_by_cleaned_dictionary) and result.dev and result.dev.term_accuracy is not None:
+        click.echo(f"Term accuracy on dev: {_both(result.dev.term_accuracy, cleaned.term_accuracy)}")
     if result.dev_without_terms:
         click.echo(f"Without the dictionary: BLEU {result.dev_without_terms.bleu:.2f}")
+
+
+def _both(given: float, cleaned: float | None) -> str:
+    return f"{given:.1%} by the dictionary as given" + (
+        "" if cleaned is None else f", {cleaned:.1%} by the cleaned one"
+    )
 
 
 def _check(file: Path, data: Path, langs: Any, encoding: str | None, terms_key: str | None) -> None:

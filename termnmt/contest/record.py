@@ -23,10 +23,11 @@ _PRETRAINED_SUFFIXES = (".json", ".spm", ".model", ".safetensors", ".bin")  # se
 
 class Record(msgspec.Struct, kw_only=True):
     options: TranslateOptions
-    clean: bool  # whether the dictionary was to be cleaned
+    clean: bool  # whether the cleaned dictionary was used
     models: dict[str, str]  # SHA-256 by path, as are the inputs
     inputs: dict[str, str]
     scores: dict[str, Any] = {}
+    trials: list[dict[str, Any]] = []  # each choice that tuning scored
     versions: dict[str, str] = msgspec.field(default_factory=lambda: _versions())
 
     @classmethod

@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from termnmt.config import TranslateOptions
 from termnmt.contest.files import read_source, submission_problems, write_submission
 from termnmt.contest.record import Record, digests, model_digests, record_path
+from termnmt.contest.trials import Trials
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.evaluation.metrics import bleu_metric, evaluate
+from termnmt.evaluation.metrics import evaluate, term_accuracy
 from termnmt.evaluation.scores import Scores
 from termnmt.language.pairs import Langs
 from termnmt.language.punctuation import Punctuation
 from termnmt.language.wording import counted
-from termnmt.models.info import ModelInfo
 from termnmt.results import Tally, Translation
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.glossary import Glossary, match_own_terms
@@ -25,7 +26,6 @@ from termnmt.text.contest import ContestFolder
 from termnmt.text.files import path_list
 from termnmt.text.outputs import check_outputs
 from termnmt.text.parallel import Pair, read_corpus, read_pairs
-from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -35,13 +35,18 @@ _TUNING_LINES = range(30, 501)  # with fewer, nothing is tuned
 
 @dataclass(frozen=True)
 class Submission:
+    """`dev` and `term_accuracy` count the terms of the dictionary as it was given, as a contest would."""
+
     path: Path
     options: TranslateOptions
-    tally: Tally | None  # of the test file's terms, if there is a dictionary
+    tally: Tally | None  # of the terms that were enforced in the test file, if there is a dictionary
     problems: list[str]  # what `check_submission` would find
     dev_lines: int = 0  # those not used for tuning, on which the scores are measured
     dev: Scores | None = None
     dev_without_terms: Scores | None = None
+    dev_by_cleaned_dictionary: Scores | None = None  # the same output as `dev`; None if nothing was cleaned
+    term_accuracy: float | None = None  # of the test file
+    cleaned_term_accuracy: float | None = None
 
 
 def submit(
@@ -52,6 +57,8 @@ def submit(
     terms: StrPath | Sequence[StrPath] = (),
     terms_key: str | None = None,
     clean: bool = True,
+    beam: int | None = None,
+    strategy: str = "auto",
     repeat: StrPath | None = None,
     langs: str | Langs | None = None,
     device: str = "auto",
@@ -59,10 +66,15 @@ def submit(
 ) -> Submission:
     """Translate the test file of the contest folder `data`, or the test file `data` itself.
 
-    `terms` replace the folder's dictionary. `repeat` is an earlier submission's record, whose
-    settings are then used as they are.
+    `model` is one model or an ensemble, and the suffix of `output` chooses the format. `terms` replace the
+    folder's dictionary; `terms_key` says where JSON Lines have their own. With `clean`, the dictionary is
+    cleaned by the training data unless dev shows no gain from it. A `beam` or `strategy` that is given is not
+    tuned. `repeat` is an earlier submission's record, whose settings are then used without tuning.
     """
     models = path_list(model)
+    fixed: dict[str, Any] = {"beam": beam, "strategy": None if strategy == "auto" else strategy}
+    earlier = Record.load(repeat) if repeat else None
+    options = (earlier.options if earlier else TranslateOptions()).updated(**fixed)
     folder = ContestFolder.of_test(data)
     translator = Translator.load(*models, langs=langs or folder.langs, device=device)
     langs = translator.langs
@@ -77,26 +89,22 @@ def submit(
     inputs = [test, *filter(None, [folder.pairs]), *folder.sides.values(), *dictionaries]
     model_files = (file for model in models for file in Path(model).glob("*"))
     check_outputs([output, record_path(output)], [*inputs, *model_files])
-    earlier = Record.load(repeat) if repeat else None
-    clean = earlier.clean if earlier else clean
     source = read_source(test, langs, encoding, terms_key)
     dev_files = folder.parallel("dev", langs)
     dev = read_pairs(dev_files, encoding) if dev_files else []
-    glossary = _dictionary(dictionaries, folder, translator, clean, encoding)
     punctuation = Punctuation(reference for _, reference in dev)
 
-    def translate(
-        pairs: list[Pair], options: TranslateOptions, terms: Glossary | None = glossary
-    ) -> list[str]:
-        results = translator.translate([line for line, _ in pairs], terms, **options.as_dict())
+    def translate(lines: Sequence[str], terms: Glossary | None, options: TranslateOptions) -> list[str]:
+        results = translator.translate(lines, terms, **options.as_dict())
         return [_styled(result, punctuation, langs) for result in results]
 
+    given = glossary = _load_dictionary(dictionaries, langs, encoding)
+    if clean and (not earlier or earlier.clean) and given and folder.has_training_data:
+        glossary = _cleaned(given, folder, langs, encoding)
     tuning = dev[1::2][: _TUNING_LINES[-1]] if len(dev) // 2 >= _TUNING_LINES[0] else []
-    tuned_on = {line for line, _ in tuning}
-    held_out = [pair for pair in dev if pair[0] not in tuned_on]
-    options = earlier.options if earlier else TranslateOptions()
+    trials = Trials(translate, tuning, given, translator.info)
     if tuning and not earlier:
-        options = _tuned(partial(translate, tuning), tuning, translator.info, bool(glossary))
+        glossary, options = trials.choose(glossary, options, [name for name in fixed if fixed[name]])
 
     match = glossary.matcher(langs).match
     own_terms = source.terms or [{}] * len(source.lines)
@@ -106,61 +114,67 @@ def submit(
         tally.add(result)
         outputs.append(_styled(result, punctuation, langs))
     problems = list(submission_problems(outputs, source.lines, langs))
+    accuracies: dict[str, Any] = {}
+    if given:
+        accuracies["term_accuracy"] = term_accuracy(outputs, source.lines, given, langs)
+    if glossary is not given:
+        accuracies["cleaned_term_accuracy"] = term_accuracy(outputs, source.lines, glossary, langs)
 
-    scores: dict[str, Scores] = {}
-    if held_out:
-        lines, references = zip(*held_out)
-        runs = {"dev": glossary} | ({"dev_without_terms": None} if glossary else {})
-        for name, used in runs.items():
-            scores[name] = evaluate(
-                translate(held_out, options, used), references, lines, glossary or None, langs=langs
-            )
+    tuned_on = {line for line, _ in tuning}
+    held_out = [pair for pair in dev if pair[0] not in tuned_on]
+    scores = _dev_scores(partial(translate, options=options), held_out, given, glossary, langs)
     record = Record(
         options=options,
-        clean=clean,
+        clean=glossary is not given,
         models=model_digests(models),
         inputs=digests(inputs),
         scores={
             name: {"lines": len(held_out)} | {k: v for k, v in found.as_dict().items() if v}
             for name, found in scores.items()
-        },
+        }
+        | ({"test": accuracies} if accuracies else {}),
+        trials=trials.tried,
     )
     for path in record.differences(earlier) if earlier else ():
         logger.warning("%s is not what the recorded submission was made with.", path)
     write_submission(output, outputs, source, langs)
     record.save(record_path(output))
-    return Submission(
-        Path(output), options, tally if glossary or source.terms else None, problems, len(held_out), **scores
-    )
+    counted_terms = tally if given or source.terms else None
+    figures: dict[str, Any] = {**scores, **accuracies}
+    return Submission(Path(output), options, counted_terms, problems, len(held_out), **figures)
 
 
-def _dictionary(
-    paths: list[StrPath], folder: ContestFolder, translator: Translator, clean: bool, encoding: str | None
-) -> Glossary:
-    glossary = Glossary.load(*paths, langs=translator.langs, encoding=encoding)
+def _load_dictionary(paths: list[StrPath], langs: Langs, encoding: str | None) -> Glossary:
+    glossary = Glossary.load(*paths, langs=langs, encoding=encoding)
     if paths:
         logger.info(f"Loaded {counted(len(glossary), 'entry', 'entries')} from {', '.join(map(str, paths))}.")
-    if not (clean and glossary and folder.has_training_data):
-        return glossary
-    cleaned = clean_glossary(
-        glossary, read_corpus(folder.path, translator.langs, encoding).pairs, translator.langs
-    )
+    return glossary
+
+
+def _cleaned(glossary: Glossary, folder: ContestFolder, langs: Langs, encoding: str | None) -> Glossary:
+    cleaned = clean_glossary(glossary, read_corpus(folder.path, langs, encoding).pairs, langs)
     logger.info(f"Cleaned the dictionary by the training data (`clean=False` does not). {cleaned}.")
     return cleaned.glossary
 
 
-def _tuned(
-    translate: Callable[[TranslateOptions], list[str]], pairs: list[Pair], info: ModelInfo, has_terms: bool
-) -> TranslateOptions:
-    metric, references = bleu_metric(info.langs.target), [[reference for _, reference in pairs]]
-    start = TranslateOptions(
-        length_reward=info.decoding.length_reward, clause_pieces=info.decoding.clause_pieces
-    )
-    trials = {**LENGTH_TRIALS, "strategy": info.strategies if has_terms else (), "beam": (8, 12)}
-    best = tune(lambda options: metric.corpus_score(translate(options), references).score, start, trials)
-    chosen = ", ".join(f"{name.replace('_', ' ')} {getattr(best, name)}" for name in trials)
-    logger.info(f"Tuned on {len(pairs):,} dev lines: {chosen}.")
-    return best
+def _dev_scores(
+    translate: Callable[[Sequence[str], Glossary | None], list[str]],
+    pairs: list[Pair],
+    given: Glossary,
+    used: Glossary,
+    langs: Langs,
+) -> dict[str, Scores]:
+    """By their names in `Submission`. `used` is the dictionary as `given`, or its cleaned form."""
+    if not pairs:
+        return {}
+    lines, references = zip(*pairs)
+    outputs = translate(lines, used)
+    scores = {"dev": evaluate(outputs, references, lines, given or None, langs=langs)}
+    if used and used is not given:
+        scores["dev_by_cleaned_dictionary"] = evaluate(outputs, references, lines, used, langs=langs)
+    if given:
+        scores["dev_without_terms"] = evaluate(translate(lines, None), references, lines, given, langs=langs)
+    return scores
 
 
 def _styled(result: Translation, punctuation: Punctuation, langs: Langs) -> str:
