@@ -42,6 +42,7 @@ def test_a_model_learns_new_pairs_and_markup_in_its_own_vocabulary(tmp_path):
     tuned = load(tmp_path / "tuned")
     assert (tuned.vocabulary, tuned.info.model) == (start.vocabulary, start.info.model)
     assert tuned.info.strategies == ("tag", "placeholder", "constrained")
+    assert tuned.info.blank_slots and not start.info.blank_slots
     assert tuned.lexicon["fox"] == ["狐狸"]
     assert [result.text for result in Translator(tuned).translate(list(pairs))] == list(pairs.values())
 

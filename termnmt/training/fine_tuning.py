@@ -81,9 +81,13 @@ def adapted(start: SavedModel, pairs: Sequence[Pair], config: TrainConfig, demon
 
 
 def taught(info: ModelInfo, config: TrainConfig) -> ModelInfo:
-    """`info` with the strategies that training under `config` adds."""
+    """`info` with the strategies and slots that training under `config` adds."""
     marked = [strategy for strategy in (*info.strategies, *config.teach) if strategy != "constrained"]
-    return msgspec.structs.replace(info, strategies=(*dict.fromkeys(marked), "constrained"))
+    return msgspec.structs.replace(
+        info,
+        strategies=(*dict.fromkeys(marked), "constrained"),
+        blank_slots=info.blank_slots or "placeholder" in config.teach,
+    )
 
 
 def merged_lexicon(old: Lexicon, new: Lexicon) -> Lexicon:
