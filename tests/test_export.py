@@ -6,11 +6,12 @@ import pytest
 import sentencepiece
 import torch
 
-from termnmt import TermnmtError, export
+from termnmt import TermnmtError, export, train
 from termnmt.models.folder import SavedModel
 from termnmt.models.tokenizers.markup import source_ids, target_ids
 from termnmt.models.tokenizers.vocabulary import BOS
 from termnmt.text.parallel import read_pairs
+from tiny_runs import write_pairs
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 
@@ -53,3 +54,9 @@ def test_what_cannot_be_exported_is_refused(model, tmp_path):
     with pytest.raises(TermnmtError, match="already exists"):
         export(model, model)
     assert not any(tmp_path.iterdir())
+
+
+def test_an_aligned_transformer_is_refused_with_the_way_out(tmp_path):
+    train(write_pairs(tmp_path), tmp_path / "model", preset="aligned-micro", steps=1)
+    with pytest.raises(TermnmtError, match=r"not a plain Transformer.*preset="):
+        export(tmp_path / "model", tmp_path / "ct2")

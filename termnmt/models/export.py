@@ -34,8 +34,14 @@ def export(model: StrPath, folder: StrPath, weights: Literal["int8", "float32"] 
     shape = saved.info.model
     if not isinstance(shape, TransformerShape):
         raise TermnmtError("is a recurrent model, and CTranslate2 runs only Transformers", model)
-    if saved.info.pretrained or shape.style != Style():
+    if saved.info.pretrained:
         raise TermnmtError(_PRETRAINED, model)
+    if shape.style != Style():
+        raise TermnmtError(
+            "is not a plain Transformer, the only kind that CTranslate2 can run; "
+            "train one to export with `preset='transformer-small'` or another transformer preset",
+            model,
+        )
     spec = _spec(saved, shape)
     spec.validate()
     spec.optimize(weights)

@@ -31,6 +31,7 @@ _FIXED = {
     "tokenizer": "`tokenizer=`",
     "model": "a [model] table",
     "vocabulary_size": "vocabulary_size",
+    "target_vocabulary_size": "target_vocabulary_size",
     "min_frequency": "min_frequency",
 }
 
