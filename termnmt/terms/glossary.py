@@ -1,4 +1,4 @@
-"""A glossary, and what it makes each line owe."""
+"""A glossary, and the terms that it requires in each line's translation."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -45,7 +45,11 @@ class Glossary:
         ignore_case: bool = False,
         lemmas: bool = True,
     ) -> "Glossary":
-        """Read one or more files. Where two have the same source, the later file wins."""
+        """Read one or more files. Where two have the same source, the later file wins.
+
+        `langs`, such as "en-zh", or `columns`, by header or by number from 1, choose the source and target.
+        The `encoding` is detected unless it is given. `ignore_case` and `lemmas` are as for the class.
+        """
         glossary = cls(ignore_case=ignore_case, lemmas=lemmas)
         glossary._langs = Langs.parse(langs) if langs else None
         for path in paths:
@@ -90,7 +94,7 @@ class Glossary:
         return [found for found in self.matcher(langs).match(line).requirements if found.kind == "term"]
 
 
-# A glossary or dict is matched against every line; a list gives each line the terms that it owes.
+# A glossary or dict is matched against every line; a list gives each line its own required terms.
 Terms = Glossary | TermMapping | Sequence[TermMapping | None] | None
 
 
@@ -133,10 +137,10 @@ def as_glossary(terms: Glossary | TermMapping | None) -> Glossary:
 def match_own_terms(
     line: str, own: TermMapping, langs: Langs, shared: Callable[[str], Matches] | None = None
 ) -> Matches:
-    """The line's `own` terms, owed whether or not they are found, and those of `shared` that fit between."""
+    """The line's `own` terms, required even if not found, and those of `shared` that fit between."""
     entries = list(Glossary(entries_from_mapping(own)))
     found = Matcher(entries, langs, segment_words=False).match(line).requirements
-    if unseen := _unseen(entries, found):  # as they are owed anyway, any likely place is better than none
+    if unseen := _unseen(entries, found):  # they are required anyway, so a loose match will do
         loose = Matcher(unseen, langs, ignore_case=True, any_inflection=True, segment_words=False)
         found = _with_terms_between(found, loose.match(line).requirements)
         unseen = _unseen(unseen, found)
@@ -150,7 +154,7 @@ def match_own_terms(
 
 
 def _unseen(entries: list[Entry], found: list[Requirement]) -> list[Entry]:
-    """An entry that repeats a found one in another case is not owed a second time."""
+    """An entry that repeats a found one in another case is not required a second time."""
     seen = {requirement.entry for requirement in found}
     alike = {(entry.source.casefold(), entry.targets) for entry in entries if entry.source in seen}
     return [entry for entry in entries if (entry.source.casefold(), entry.targets) not in alike]
