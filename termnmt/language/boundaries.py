@@ -13,6 +13,8 @@ from termnmt.language.words import WordSplitter
 _LONGEST_WORD = 32
 _HAN_RUN = re.compile("[\u3400-\u9fff]{2,}")
 _HAN_PAIR = re.compile("[\u3400-\u9fff]{2}")
+# jieba has words such as 亿港元, whose first part belongs to the number before it.
+_SCALED_NUMBER = re.compile(r"(?<=\d) ?[百千万亿兆]+")
 # Sudachi refuses a text of more than 48 kB, so a very long run without punctuation is cut.
 _JAPANESE_RUN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ーｰﾞﾟ\u3099\u309a]{2,2000}")
 
@@ -25,8 +27,10 @@ class ChineseBoundaries:
 
     def inside_words(self, line: str) -> Iterator[int]:
         """The offsets in `line` that lie between two Chinese characters of one word."""
-        for start, end in self._splitter.spans(_simplified(line)):
-            yield from (place for place in range(start + 1, end) if _HAN_PAIR.match(line, place - 1))
+        text = _simplified(line)
+        units = {number.end() for number in _SCALED_NUMBER.finditer(text)}
+        for start, end in self._splitter.spans(text):
+            yield from (n for n in range(start + 1, end) if n not in units and _HAN_PAIR.match(line, n - 1))
 
 
 class JapaneseBoundaries:
