@@ -114,7 +114,7 @@ def test_json_lines():
 
 
 @pytest.mark.parametrize(
-    "line", ["cat", "[]", '{"source": 1}', '{"source": "a", "terms": ["a"]}', '{"source": "a", "proper": {}}']
+    "line", ["cat", "[]", '{"source": 1}', '{"source": "a", "terms": ["a"]}', '{"source": "a", "random": {}}']
 )
 def test_bad_json_lines_are_named(line):
     with pytest.raises(TermnmtError, match=r"in\.jsonl, line 2"):
