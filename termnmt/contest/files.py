@@ -27,7 +27,10 @@ _CASELESS = regex.compile(r"\p{Lo}")
 
 
 def check_submission(path: StrPath, sources: Sequence[str] | Source, langs: str | Langs) -> list[str]:
-    """The problems of a file in any submission format. Given a `Source`, its SGML ids are checked too."""
+    """The problems of the file `path`, in any submission format, as a translation of the lines `sources`.
+
+    Given a `Source`, its SGML ids are checked too.
+    """
     langs = Langs.parse(langs)
     lines, like = (sources.lines, sources.file) if isinstance(sources, Source) else (sources, None)
     read_bytes(path)  # a missing file is an error, not a finding
@@ -41,7 +44,7 @@ def check_submission(path: StrPath, sources: Sequence[str] | Source, langs: str 
 def submission_problems(
     outputs: Sequence[str], sources: Sequence[str], langs: str | Langs | None = None
 ) -> Iterator[str]:
-    """Without `langs`, the scripts decide."""
+    """What is wrong with `outputs` as the translations of `sources`. Without `langs`, the scripts decide."""
     langs = Langs.parse(langs or Langs(language_of_text(sources) or "", language_of_text(outputs) or ""))
     if len(outputs) != len(sources):
         yield f"it has {counted(len(outputs), 'line')} for {counted(len(sources), 'test line')}"

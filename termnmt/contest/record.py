@@ -47,15 +47,17 @@ class Record(msgspec.Struct, kw_only=True):
 
 
 def record_path(submission: StrPath) -> Path:
+    """Where the record of the file `submission` goes."""
     return Path(f"{submission}.json")
 
 
 def digests(paths: Iterable[StrPath]) -> dict[str, str]:
+    """The SHA-256 of each file, by its path."""
     return {str(path): hashlib.sha256(read_bytes(path)).hexdigest() for path in paths}
 
 
 def model_digests(models: Iterable[StrPath]) -> dict[str, str]:
-    """Of models that have been opened, so that those from the Hub are in its cache."""
+    """The SHA-256 of each of `models`. One from the Hub must have been opened, to be in the Hub's cache."""
     return {
         str(model): _pretrained_fingerprint(Path(model)) if is_pretrained(model) else fingerprint(model)
         for model in models

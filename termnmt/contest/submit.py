@@ -89,6 +89,7 @@ def submit(
     inputs = [test, *filter(None, [folder.pairs]), *folder.sides.values(), *dictionaries]
     model_files = (file for model in models for file in Path(model).glob("*"))
     check_outputs([output, record_path(output)], [*inputs, *model_files])
+    check_outputs([output], [repeat])  # only the new record may replace the earlier one
     source = read_source(test, langs, encoding, terms_key)
     dev_files = folder.parallel("dev", langs)
     dev = read_pairs(dev_files, encoding) if dev_files else []
@@ -179,5 +180,6 @@ def _dev_scores(
 
 def _styled(result: Translation, punctuation: Punctuation, langs: Langs) -> str:
     """In the references' punctuation, but for its terms and protected text."""
-    kept = {term.target for term in result.terms} | {r.source for r in unbreakable(result.source, langs)}
-    return punctuation.apply(result.text, [span for text in kept for span in occurrences(result.text, text)])
+    kept = [term.target_span for term in result.terms if term.target_span]
+    kept += [span for r in unbreakable(result.source, langs) for span in occurrences(result.text, r.source)]
+    return punctuation.apply(result.text, kept)

@@ -15,7 +15,7 @@ _HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; termnmt/{__version__})", "A
 
 
 def download(url: str, timeout: float, max_bytes: int, on_progress: OnProgress | None = None) -> bytes:
-    """`timeout` is the longest silence of the server, in seconds."""
+    """The file at `url`, of at most `max_bytes`. `timeout` is the longest wait for data, in seconds."""
     if not url.lower().startswith(("http://", "https://")):
         raise TermnmtError("an address must begin with http:// or https://", url)
     content = bytearray()

@@ -65,7 +65,10 @@ def split_corpus(
 def split_pairs(
     pairs: list[Pair], dev: float | None = None, test: float | None = None, seed: int = 1
 ) -> Split:
-    """Sizes are counts or, below 1, shares. Pairs keep their order, and those with an empty side train."""
+    """`dev` and `test` are numbers of `pairs` or, below 1, shares; `seed` decides which pairs they get.
+
+    Pairs keep their order, and those with an empty side go to the training set.
+    """
     keys = [_source_key(source) for source, _ in pairs]
     incomplete = {key for key, (_, target) in zip(keys, pairs) if not (key and target.strip())}
     groups = [(key, size) for key, size in Counter(keys).items() if key not in incomplete]

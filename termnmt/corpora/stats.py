@@ -87,7 +87,10 @@ class CorpusStats:
 
 
 def corpus_stats(data: Data, langs: str | Langs | None = None, encoding: str | None = None) -> CorpusStats:
-    """Describe a file of pairs, a (source, target) tuple of files, or a folder with dev and test files."""
+    """Describe a file of pairs, a (source, target) tuple of files, or a folder with dev and test files.
+
+    `langs` and `encoding` are detected unless they are given.
+    """
     pairs, pair, folder = read_corpus(data, langs, encoding)
     sides = []
     for language, lines in zip(pair, zip(*pairs)):

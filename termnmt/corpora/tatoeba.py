@@ -39,7 +39,9 @@ def get_tatoeba(
 ) -> int:
     """Write source, target and attribution to the new file `output`, and return the number of pairs.
 
-    `mirror` is the address of a folder of archives, or of the archive itself.
+    One of `langs` is English. `mirror` is the address of a folder of archives, or of the archive itself.
+    `timeout` is the longest silence of the server, in seconds, and `max_megabytes` limits the archive both
+    packed and unpacked. `on_progress` gets the bytes so far and, if the server says, in all.
     """
     pair = Langs.parse(langs)
     code = _archive_code(pair)

@@ -25,7 +25,11 @@ def load(
     encoding: str | None = None,
     terms_key: str | None = None,
 ) -> tuple[list[list[str]], ReferenceSet]:
-    """Each system's lines, and what to score them against. An SGML or JSON Lines reference brings terms."""
+    """Each system's lines, and what to score them against. An SGML or JSON Lines reference brings terms.
+
+    `outputs` has a file for each system. `langs` and `encoding` are detected unless they are given, and
+    `terms_key` says where JSON Lines have their terms.
+    """
     output_files = [TextFile.read(path, encoding) for path in outputs]
     reference_files = [TextFile.read(path, encoding) for path in references]
     first = reference_files[0]

@@ -70,7 +70,10 @@ class Source:
 def read_source(
     path: StrPath, langs: str | Langs, encoding: str | None = None, terms_key: str | None = None
 ) -> Source:
-    """A test set's source side, with the terms that it comes with."""
+    """A test set's source side, with the terms that it comes with.
+
+    `encoding` is detected unless it is given, and `terms_key` says where JSON Lines have their terms.
+    """
     langs, file = Langs.parse(langs), TextFile.read(path, encoding)
     lines = file.lines(langs.source, is_source=True)
     terms: list[TermMapping] | None = None

@@ -16,7 +16,10 @@ _TERM_COLOUR = "#d95f02"
 
 
 def plot_attention(attention: AttentionMap, output: StrPath) -> "Figure":
-    """Source tokens run across and target tokens down; the columns and rows of terms are framed."""
+    """Draw `attention`, from `Translator.attention`, to the .png or .svg `output`.
+
+    Source tokens run across and target tokens down; the columns and rows of terms are framed.
+    """
     rows, columns = attention.weights.shape
     if not (rows and columns):
         raise TermnmtError("there is nothing to draw: the sentence or its translation is empty")

@@ -16,7 +16,7 @@ _MOST_BARS = 50
 
 
 def plot_corpus(stats: CorpusStats, output: StrPath) -> "Figure":
-    """A row of three panels for each language."""
+    """Draw `stats`, from `corpus_stats`, to the .png or .svg `output`: three panels for each language."""
     with drawing(output, 13, 7.5) as figure:
         for row, sides in zip(figure.subplots(2, 3), (stats.source, stats.target)):
             _lengths(row[0], sides)

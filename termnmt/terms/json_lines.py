@@ -27,10 +27,11 @@ def record_text(record: Record, language: str, keys: Sequence[str] = ("source", 
     """The text under the code of `language`, or else under the first of `keys` that `record` has."""
     code = base_language(language)
     keys = (*keys, code) if code == "id" else (code, *keys)  # more often an identifier than Indonesian
-    text = next((record[key] for key in keys if key in record), None)
-    if not isinstance(text, str):
+    if (key := next((key for key in keys if key in record), None)) is None:
         wanted = " or ".join(map(repr, filter(None, keys)))
         raise TermnmtError(f"expected text under {wanted}; the keys are {list(record)}")
+    if not isinstance(text := record[key], str):
+        raise TermnmtError(f"expected text under {key!r}, not {msgspec.json.encode(text).decode()[:40]}")
     return text
 
 

@@ -22,6 +22,7 @@ Found = TypeVar("Found")
 
 
 def holds_file(folder: StrPath, name: str) -> bool:
+    """Whether the latest save in `folder` has the file `name`."""
     return _newest(folder, name, os.stat) is not None
 
 

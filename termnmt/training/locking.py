@@ -17,7 +17,10 @@ _LOCK = ".termnmt-lock"
 
 @contextmanager
 def claimed(folder: StrPath, *, overwrite: bool, resume: bool) -> Iterator[None]:
-    """Refuse a folder that cannot be written, is in use, or holds what the run was not told to replace."""
+    """Refuse a folder that cannot be written, is in use, or holds what the run was not told to replace.
+
+    `overwrite` allows any contents, and `resume` a saved run. The folder is locked until the block ends.
+    """
     folder = Path(folder)
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
