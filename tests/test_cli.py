@@ -41,7 +41,7 @@ def test_json_lines_bring_their_own_terms(run, model):
     records = '{"source": "A fox and an owl.", "terms": {"owl": "猫头鹰"}}\n{"source": "An owl."}\n'
     result = run("translate", "--model", model, "--terms", "dict.tsv", "--jsonl", "--json", input=records)
     first, second = map(json.loads, result.stdout.splitlines())
-    assert list(first) == ["source", "text", "score", "terms"]
+    assert list(first) == ["source", "text", "score", "terms", "issues"]
     assert ([term["target"] for term in first["terms"]], second["terms"]) == (["狐狸", "猫头鹰"], [])
 
 
