@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from termnmt.errors import Cancelled, TermnmtError
     from termnmt.evaluation.metrics import evaluate
     from termnmt.models.export import export
+    from termnmt.pipeline.qa import check
     from termnmt.runtime import tune_process
     from termnmt.terms.entry import Entry
     from termnmt.terms.glossary import Glossary
@@ -23,6 +24,7 @@ __all__ = [
     "TermnmtError",
     "TrainConfig",
     "Translator",
+    "check",
     "evaluate",
     "export",
     "submit",
@@ -38,6 +40,7 @@ _MODULES = {
     "TermnmtError": "errors",
     "TrainConfig": "config",
     "Translator": "translator",
+    "check": "pipeline.qa",
     "evaluate": "evaluation.metrics",
     "export": "models.export",
     "submit": "contest.submit",

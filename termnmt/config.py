@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 
 from termnmt.errors import TermnmtError
+from termnmt.language.verbatim import KINDS, Protection, compile_pattern
 from termnmt.models.info import TokenizerKind
 from termnmt.models.presets import PRESETS, Count, Shape
 
+PROTECTED_KINDS = (*KINDS, "number", "date", "symbol", "name")
 Precision = Literal["fast", "full"]
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
@@ -82,10 +84,22 @@ class TrainConfig(Settings, frozen=True, kw_only=True):
 class TranslateOptions(Settings, frozen=True, kw_only=True):
     strategy: Literal["auto", "placeholder", "tag", "constrained"] = "auto"
     soft: bool = False  # the model may decline any term
-    inflect: bool = False  # an inflected form of a target counts as placed
+    inflect: bool = True  # a target may take the form, the capital and the compound that the sentence needs
     consistent: bool = False  # a term with several targets gets the same one everywhere
     beam: Width = 4
     nbest: Width = 1  # distinct translations to return
     length_reward: Annotated[float, msgspec.Meta(ge=-10, le=10)] | None = None  # None: as calibrated
     clause_pieces: Count | None = None  # None: as calibrated
     batch_size: Count | None = None  # sentences decoded at once
+    protect: tuple[str, ...] = ()  # regular expressions for further text to carry over as it stands
+    unprotect: tuple[str, ...] = ()  # kinds of text to leave to the model
+
+    def __post_init__(self) -> None:
+        for pattern in self.protect:
+            compile_pattern(pattern)
+        if unknown := set(self.unprotect) - set(PROTECTED_KINDS):
+            raise ValueError(f"`unprotect=` takes {', '.join(PROTECTED_KINDS)}, not {min(unknown)!r}")
+
+    @property
+    def protection(self) -> Protection:
+        return Protection(self.protect, self.unprotect)

@@ -21,6 +21,9 @@ class Issue(NamedTuple):
     kind: str
     text: str  # the text that it concerns
 
+    def __str__(self) -> str:
+        return f"{self.kind.replace('_', ' ')}: {self.text if len(self.text) <= 80 else self.text[:79] + '…'}"
+
 
 @dataclass(frozen=True)
 class TermResult:
@@ -86,16 +89,26 @@ class Tally:
     lines: int = 0
     near_misses: int = 0
     statuses: Counter[Status] = field(default_factory=Counter)
-    doubtful: list[tuple[int, TermResult, Translation]] = field(default_factory=list)  # by line number
+    issues: Counter[str] = field(default_factory=Counter)  # by kind
+    lines_with_issues: int = 0
+    doubtful: list[tuple[int, TermResult | Issue, Translation]] = field(
+        default_factory=list
+    )  # by line number
 
     def add(self, translation: Translation) -> None:
         self.lines += 1
         self.near_misses += translation.near_misses
         self.statuses.update(term.status for term in translation.terms)
+        self.issues.update(issue.kind for issue in translation.issues)
+        self.lines_with_issues += bool(translation.issues)
         if self.keeps_doubtful:
-            self.doubtful += [
-                (self.lines, term, translation) for term in translation.terms if term.is_doubtful
+            terms = [term for term in translation.terms if term.is_doubtful]
+            listed = {Issue("inserted", term.target) for term in terms}
+            found: list[TermResult | Issue] = [
+                *terms,
+                *(issue for issue in translation.issues if issue not in listed),
             ]
+            self.doubtful += [(self.lines, one, translation) for one in found]
 
     def __str__(self) -> str:
         counts = self.statuses
@@ -104,19 +117,20 @@ class Tally:
         return f"Terms: {counts.total():,} matched, {placed}{declined}"
 
 
-def review_table(doubtful: list[tuple[int, TermResult, Translation]]) -> "pd.DataFrame":
+def summary_of_issues(kinds: Counter[str], lines: int) -> str:
+    """`kinds` counts the issues, and `lines` the lines that have any."""
+    counts = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in kinds.most_common())
+    return f"Issues in {counted(lines, 'line')}: {counts}" if kinds else "No issues"
+
+
+def review_table(doubtful: list[tuple[int, TermResult | Issue, Translation]]) -> "pd.DataFrame":
     import pandas as pd
 
-    rows = [
-        (
-            number,
-            term.source,
-            term.target,
-            "improbable" if term.status == "placed" else term.status,
-            term.probability and round(term.probability, 4),
-            line.source,
-            line.text,
-        )
-        for number, term, line in doubtful
-    ]
+    def cells(found: TermResult | Issue) -> tuple[str, str, str, float | None]:
+        if isinstance(found, Issue):
+            return "", found.text, found.kind, None
+        reason = "improbable" if found.status == "placed" else found.status
+        return found.source, found.target, reason, found.probability and round(found.probability, 4)
+
+    rows = [(number, *cells(found), line.source, line.text) for number, found, line in doubtful]
     return pd.DataFrame(rows, columns=["line", "term", "target", "reason", "probability", "source", "text"])

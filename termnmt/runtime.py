@@ -1,10 +1,9 @@
 """Settings of the whole process. The library changes none of them for longer than a call."""
 
 import atexit
-import ctypes
 import gc
 import os
-import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,8 +22,13 @@ def tune_process() -> None:
     """
     for name, size in _KERNEL_CACHES.items():
         os.environ.setdefault(name, size)
-    if platform.libc_ver()[0] == "glibc":  # else a step of search spends a tenth of its time in page faults
-        for setting, value in _MALLOC_SETTINGS.items():
+    if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:
+        import ctypes
+
+        for (
+            setting,
+            value,
+        ) in _MALLOC_SETTINGS.items():  # else search spends a tenth of its time in page faults
             ctypes.CDLL(None).mallopt(setting, value)
     # Collections would walk torch's many objects again and again while it loads, and once more at the end.
     gc.set_threshold(50_000)

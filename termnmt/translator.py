@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from termnmt.config import Precision, TranslateOptions
 from termnmt.engines.protocol import Engine
 from termnmt.errors import Cancelled, StrPath, TermnmtError
+from termnmt.language.mismatch import warn_of_wrong_language
 from termnmt.language.pairs import Langs
 from termnmt.pipeline.annotate import Line
 from termnmt.pipeline.attention import attention_map
@@ -17,6 +18,7 @@ from termnmt.pipeline.processes import WorkerProcesses
 from termnmt.pipeline.run import finish_lines, translate_lines
 from termnmt.results import AttentionMap, Translation
 from termnmt.terms.glossary import Terms, match_lines
+from termnmt.terms.protected import untagged
 
 if TYPE_CHECKING:
     from termnmt.models.info import ModelInfo
@@ -78,8 +80,9 @@ class Translator:
             options: The fields of `TranslateOptions`.
         """
         lines = lines if isinstance(lines, Sequence) else list(lines)
-        matched = zip(lines, match_lines(lines, terms, self.langs))
-        return list(self.stream([matched], TranslateOptions().updated(**options), cancel))
+        settings = TranslateOptions().updated(**options)
+        matched = zip(lines, match_lines(lines, terms, self.langs, None, settings.protection))
+        return list(self.stream([matched], settings, cancel))
 
     def stream(
         self,
@@ -103,15 +106,20 @@ class Translator:
         translate: Callable[[Sequence[Line]], list[Translation]] = translate_window
         if options.consistent:
             translate = Consistency(translate, self.langs.target if options.inflect else None).translate
+        is_first = True
         for chunk in map(iter, chunks):
             while window := list(islice(chunk, _WINDOW * len(self._processes or [self]))):
+                if is_first:
+                    warn_of_wrong_language([text for text, _ in window], self.langs)
+                    is_first = False
                 yield from translate(window)
 
     def attention(self, line: str, terms: Terms = None, **options: Any) -> AttentionMap:
-        """Translate one line as `translate` does, and return where the model looked."""
+        """Translate one line as `translate` does, but without its tags, and return where the model looked."""
         engine, settings = self._open_engine(), TranslateOptions().updated(**options)
         engine.check_options(settings)
-        [matches] = match_lines([line], terms, self.langs)
+        line = untagged(line, settings.protection).text if isinstance(line, str) else line
+        [matches] = match_lines([line], terms, self.langs, None, settings.protection)
         [[best, *_]] = finish_lines([(line, matches)], engine, settings)
         return attention_map(best, engine)
 

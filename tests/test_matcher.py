@@ -223,3 +223,21 @@ def test_plain_occurrences_in_medical_text_are_covered(real_data):
             count += 1
             assert any(r.overlaps(occurrence.span()) for r in found), (occurrence[0], line)
     assert count > 300
+
+
+@pytest.mark.parametrize(
+    ("term", "line", "matches"),
+    [
+        ("face mask", "face-mask rules", True),
+        ("flu", "flu-like symptoms", True),
+        ("add-on", "two add-ons", True),
+        ("check-in", "check in now", False),
+        ("add", "an add-on", False),
+        ("check", "the check-ins", False),
+        ("mail", "an e-mail", False),
+        ("law", "my mother-in-law", False),
+        ("user", "user.json and user_name and @user and --user and `user` and /home/user", False),
+    ],
+)
+def test_hyphenated_words_and_code(term, line, matches):
+    assert bool(Glossary({term: "译"}).match(line)) == matches

@@ -11,7 +11,7 @@ import pytest
 from fake_engine import FakeEngine, scripted
 from termnmt import Cancelled, TermnmtError, Translator
 from termnmt.engines.protocol import Candidate
-from termnmt.pipeline.join import join_line
+from termnmt.pipeline.join import Piece, join_line
 
 MASK = {"mask": "口罩"}
 
@@ -35,7 +35,7 @@ def test_a_retry_is_told_what_was_wrong():
     terms = {"mask": {"targets": ["口罩"], "forbidden": ["面具"]}}
     assert outcome(one(Translator(engine), "Wear a mask.", terms)) == ("戴口罩。", ["placed"], [])
     [[verdict]] = engine.asked[1].rejected
-    assert ([term.source for term in verdict.unmet], verdict.unwanted) == (["mask"], [(1, 3)])
+    assert ([term.source for term in verdict.unmet], verdict.forbidden) == (["mask"], [(1, 3)])
 
 
 def test_only_the_segment_that_failed_is_retried_and_not_for_ever():
@@ -120,7 +120,7 @@ def test_n_best_lines_are_the_best_combinations():
     ],
 )
 def test_join(line, spans, texts, language, expected):
-    text, starts = join_line(line, spans, texts, language, [0] * len(spans))
+    text, starts = join_line(line, list(map(Piece, spans, texts)), language)
     assert text == expected
     assert [text[start] for start in starts] == [part[0] for part in texts]
 

@@ -27,7 +27,7 @@ def glossary(sample):
 def one(translator, line, terms=None, **options):
     """Repair would hide a failure of the search, so none may be needed."""
     [result] = translator.translate([line], terms, **options)
-    assert result.issues == []
+    assert {"inserted", "removed"}.isdisjoint(issue.kind for issue in result.issues), result
     return result
 
 
@@ -96,7 +96,7 @@ def test_each_line_of_a_shuffled_batch_gets_only_its_own_terms(translator, lines
     targets = [chr(0x9F00 + number) for number in range(40)]
     own = [{max(re.findall("[A-Za-z]+", line), key=len): target} for line, target in zip(shuffled, targets)]
     results = translator.translate(shuffled, own, strategy=strategy, batch_size=7)
-    assert [(result.source, result.issues) for result in results] == [(line, []) for line in shuffled]
+    assert [(r.source, r.terms[0].status) for r in results] == [(line, "placed") for line in shuffled]
     assert [set(result.text) & set(targets) for result in results] == [{target} for target in targets]
 
 
@@ -152,7 +152,7 @@ def test_more_absent_terms_than_the_search_can_take_are_repaired(translator):
     terms = {f"x{number}": f"{chr(0x5100 + number)}龘" for number in range(400)}
     [result] = translator.translate(["I am tired."], [terms], beam=1)
     assert all(target in result.text for target in terms.values())
-    assert [term.status for term in result.terms].count("repaired") == len(result.issues) == 300
+    assert [term.status for term in result.terms].count("repaired") == 300
 
 
 def test_a_huge_address_and_a_lone_surrogate_are_only_text(translator):
@@ -251,11 +251,11 @@ def test_a_strategy_that_was_not_taught_is_refused(german):
 
 def test_the_start_of_a_longer_word_is_not_the_term(german):
     result = one(german, "I see the category.", {"category": "Kate"})
-    assert re.search(r"\bKate\b", result.text) and result.terms[0].status == "placed"
+    assert re.search(r"\bKaten?\b", result.text) and result.terms[0].status == "placed"
 
 
-def test_an_inflected_target_counts_only_when_asked(german):
-    inflected = one(german, "I see the dogs.", {"dog": "Hund"}, inflect=True)
+def test_an_inflected_target_counts_unless_the_exact_one_is_asked_for(german):
+    inflected = one(german, "I see the dogs.", {"dog": "Hund"})
     assert (inflected.text, inflected.terms[0].target) == ("Ich sehe die Hunde.", "Hunde")
-    assert re.search(r"\bHund\b", one(german, "I see the dogs.", {"dog": "Hund"}).text)
-    assert re.search(r"\bKöter\b", one(german, "I see the dogs.", {"dog": "Köter"}, inflect=True).text)
+    assert re.search(r"\bHund\b", one(german, "I see the dogs.", {"dog": "Hund"}, inflect=False).text)
+    assert re.search(r"\bKöter[ns]?\b", one(german, "I see the dogs.", {"dog": "Köter"}).text)

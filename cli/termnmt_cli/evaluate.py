@@ -39,7 +39,9 @@ def _check_share(ctx: click.Context, param: click.Parameter, value: str | None) 
 @options.terms
 @options.glossary_rules
 @options.terms_key
-@click.option("--inflect", is_flag=True, help="Accept an inflected form of a target.")
+@click.option(
+    "--inflect/--exact", default=None, help="Count inflected targets in every term figure, or in none."
+)
 @click.option(
     "-m",
     "--metric",
@@ -54,7 +56,10 @@ def _check_share(ctx: click.Context, param: click.Parameter, value: str | None) 
 @click.option("--sentences", type=PATH, metavar="F", help="Write each line's scores: .csv, .tsv or .xlsx.")
 @click.option("--html", type=PATH, metavar="F", help="Write a page with the scores and every line.")
 @click.option(
-    "--fail-under", callback=_check_share, metavar="0.95", help="Exit with 1 if term accuracy is lower."
+    "--fail-under",
+    callback=_check_share,
+    metavar="0.95",
+    help="Exit with 1 if term accuracy, in any form, is lower.",
 )
 @options.as_json
 @options.langs
@@ -65,7 +70,7 @@ def evaluate(
     src: Path | None,
     term_files: tuple[Path, ...],
     terms_key: str | None,
-    inflect: bool,
+    inflect: bool | None,
     extra: tuple[str, ...],
     confidence: bool,
     by_length: bool,
@@ -139,9 +144,7 @@ def _as_text(systems: Mapping[str, "Scores"]) -> str:
 
 def _gate(systems: Mapping[str, "Scores"], least: float) -> None:
     for name, scores in systems.items():
-        if scores.term_accuracy is None:
+        if (accuracy := scores.term_accuracy_any_form or scores.term_accuracy) is None:
             raise click.ClickException("no term was matched, so there is no term accuracy for --fail-under")
-        if scores.term_accuracy < least:
-            raise click.ClickException(
-                f"{name}: term accuracy {scores.term_accuracy:.2%} is under {least:.2%}"
-            )
+        if accuracy < least:
+            raise click.ClickException(f"{name}: term accuracy {accuracy:.2%} is under {least:.2%}")

@@ -1,8 +1,6 @@
 """The entry point. Commands import the library only when they run, so that help is quick."""
 
-import atexit
 import errno
-import gc
 import inspect
 import io
 import logging
@@ -14,6 +12,8 @@ import click
 
 from termnmt import __version__
 from termnmt.errors import TermnmtError
+from termnmt.runtime import tune_process
+from termnmt_cli.check import check
 from termnmt_cli.console import LogHandler, printable, printable_results, with_options
 from termnmt_cli.data import data
 from termnmt_cli.demo import demo
@@ -56,7 +56,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[data, demo, evaluate, export, plot, presets, submit, terms, train, translate],
+    commands=[check, data, demo, evaluate, export, plot, presets, submit, terms, train, translate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="termnmt")
@@ -98,6 +98,4 @@ def _add_common_parts(command: click.Command) -> None:
 
 
 _add_common_parts(main)
-# Collections would walk torch's many objects again and again while it loads, and once more at the end.
-gc.set_threshold(50_000)
-atexit.register(gc.freeze)
+tune_process()

@@ -93,6 +93,24 @@ def glossary_rules(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def guarantee_rules(command: Callable[..., None]) -> Callable[..., None]:
+    """`inflect`, `protect` and `unprotect`, which say what a translation must hold."""
+    kinds = (
+        "code, address, tag, field, escape, path, option, mention, identifier, number, date, symbol or name"
+    )
+    for option in (
+        click.option("--unprotect", multiple=True, metavar="KIND", help=f"Treat as ordinary text: {kinds}."),
+        click.option(
+            "--protect", multiple=True, metavar="REGEX", help="Carry what this matches over unchanged."
+        ),
+        click.option(
+            "--inflect/--exact", default=True, help="Let a term take the form that its sentence needs."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
 def load_glossary(
     paths: Sequence[Path], langs: "Langs | None", encoding: str | None, **rules: Any
 ) -> "Glossary":

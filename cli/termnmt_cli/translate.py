@@ -1,7 +1,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,11 +32,9 @@ if TYPE_CHECKING:
 )
 @options.strategy
 @click.option("--soft", is_flag=True, help="Let the model decline a term.")
-@click.option("--inflect", is_flag=True, help="Accept an inflected form of a target.")
+@options.guarantee_rules
 @click.option("--consistent", is_flag=True, help="Hold a term with several targets to one of them.")
-@click.option(
-    "--review", type=PATH, metavar="F", help="List repaired and improbable placements in this table."
-)
+@click.option("--review", type=PATH, metavar="F", help="List issues and improbable terms in this table.")
 @options.glossary_rules
 @click.option("--beam", type=click.IntRange(1, 64), default=4, metavar="N", help="1 is greedy search.")
 @click.option(
@@ -79,7 +77,7 @@ def translate(
     Example: termnmt translate manual.txt --terms dict.tsv -o manual.zh
     """
     from termnmt.config import TranslateOptions
-    from termnmt.results import Tally, review_table
+    from termnmt.results import Tally, review_table, summary_of_issues
     from termnmt.terms.audit import looks_noisy
     from termnmt.terms.formats import write_table
     from termnmt.terms.glossary import numbered
@@ -95,46 +93,36 @@ def translate(
         jsonl = format_suffix(file) in ("jsonl", "ndjson")
     model_files = (path for model in models for path in model.glob("*"))
     check_outputs([results_file(output), review], [file, *term_files, *model_files])
+    rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
+    chosen = TranslateOptions().updated(**settings)
     chunks = input_chunks(file, encoding)
     from termnmt.translator import Translator
 
     translator = Translator.load(*models, langs=langs, device=device, precision=precision)
-    rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
     glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
     if reason := looks_noisy(glossary):
         warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
-    match = glossary.matcher(translator.langs).match
+    match = partial(glossary.matcher(translator.langs).match, protection=chosen.protection)
     if jsonl:
-        matched = match_json_lines(chunks, file or "standard input", translator.langs, match, terms_key)
+        matched = match_json_lines(
+            chunks, file or "standard input", translator.langs, match, terms_key, chosen.protection
+        )
     else:
-        match = numbered(match, file or "standard input")
-        matched = (((line, match(line)) for line in chunk) for chunk in chunks)
+        match_next = numbered(match, file or "standard input")
+        matched = (((line, match_next(line)) for line in chunk) for chunk in chunks)
 
     tally, started = Tally(keeps_doubtful=bool(review)), time.monotonic()
-    checked = _language_checked(matched, translator.langs)
-    results = _counted(
-        translator.stream(checked, TranslateOptions().updated(**settings)), tally, bool(output)
-    )
+    results = _counted(translator.stream(matched, chosen), tally, bool(output))
     emit(_formatted(results, as_json, settings["nbest"] > 1), output)
     say(f"Translated {counted(tally.lines, 'line')} in {time.monotonic() - started:.1f} s.")
     if term_files or tally.statuses:
         report_matches(str(tally) if tally.statuses else None, tally.near_misses)
+    if tally.issues:
+        hint = "" if review or as_json else " --review or --json lists them."
+        say(f"{summary_of_issues(tally.issues, tally.lines_with_issues)}.{hint}")
     if review:
         write_table(review_table(tally.doubtful), review)
-        say(f"Listed {counted(len(tally.doubtful), 'placement')} to review in {review}.")
-
-
-def _language_checked(chunks: Iterable[Iterable[Any]], langs: Any) -> Iterator[Iterable[Any]]:
-    """`chunks` of (line, matches), after a look at the language of the first lines."""
-    from termnmt.language.mismatch import warn_of_wrong_language
-
-    for number, chunk in enumerate(map(iter, chunks)):
-        if number:
-            yield chunk
-        else:
-            first = list(islice(chunk, 1000))
-            warn_of_wrong_language([line for line, _ in first], langs)
-            yield chain(first, chunk)
+        say(f"Listed {counted(len(tally.doubtful), 'row')} to review in {review}.")
 
 
 def _counted(results: Iterable["Translation"], tally: "Tally", with_bar: bool) -> Iterator["Translation"]:

@@ -1,7 +1,7 @@
 """All that the pipeline knows about an engine. Imports no torch."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from termnmt.config import TranslateOptions
@@ -43,11 +43,12 @@ class Verdict(NamedTuple):
     candidate: Candidate
     spans: Sequence[Span | None]  # of each requirement's target
     unmet: Sequence[Requirement] = ()
-    unwanted: Sequence[Span] = ()  # text that must not be there
+    forbidden: Sequence[Span] = ()
+    added: Sequence[Span] = ()  # numbers that nothing in the source accounts for
 
     @property
     def passed(self) -> bool:
-        return not (self.unmet or self.unwanted)
+        return not (self.unmet or self.forbidden or self.added)
 
 
 class Attempt(NamedTuple):
@@ -60,7 +61,7 @@ class Alignment(NamedTuple):
 
     source: Sequence[Span]
     target: Sequence[Span]
-    weights: "np.ndarray"  # [target, source]; each row sums to 1
+    weights: "np.ndarray"  # [target, source]; each row sums to 1; an empty span is the sentence's end
 
 
 class Engine(Protocol):
@@ -77,8 +78,11 @@ class Engine(Protocol):
     def size_limits(self, options: TranslateOptions) -> tuple[int, int]:
         """The size above which a sentence is cut into clauses, and above which it is cut between words."""
 
-    def reads(self, text: str) -> bool:
-        """Whether `text` has any letter that the engine knows."""
+    def lacking(self, text: str) -> Collection[str]:
+        """The characters of `text` that the engine cannot read or write, which must be carried past it."""
+
+    def knows(self, name: str) -> bool:
+        """Whether the engine may be left to translate a name or an acronym. If not, it is copied."""
 
     def translate(
         self, attempts: Sequence[Attempt], options: TranslateOptions, check_cancelled: Callable[[], None]
@@ -87,6 +91,9 @@ class Engine(Protocol):
 
         `check_cancelled` raises an error if the caller has given up, and should be called now and then.
         """
+
+    def align(self, translated: Sequence[tuple[Segment, Candidate]]) -> list[Alignment | None]:
+        """For candidates that have a `trace`, the best word alignment that the engine has, if any."""
 
     def attention(self, segment: Segment, candidate: Candidate) -> Alignment | None:
         """The attention weights behind one of its own candidates, if it has any."""

@@ -18,6 +18,7 @@ from termnmt.evaluation.scores import LengthBucket, Scores
 from termnmt.evaluation.significance import bootstrap
 from termnmt.evaluation.standard import bleu_metric
 from termnmt.evaluation.term_checks import CheckedLine, consistency
+from termnmt.language.lemmas import inflects
 from termnmt.language.pairs import Langs, uses_spaces
 from termnmt.language.wording import counted
 from termnmt.results import Translation
@@ -40,15 +41,16 @@ def evaluate(
     terms: Terms = None,
     *,
     langs: str | Langs | None = None,
-    inflect: bool = False,
+    inflect: bool | None = None,
     extra: Collection[str] = (),
 ) -> Scores:
     """Score `outputs`, which are lines or the results of `Translator.translate`.
 
     `references` are the lines of one reference translation, or a list of several. Term figures need `terms`,
     in any form that `translate` takes, and the `sources`, which results bring with them. `langs` is inferred
-    from the scripts unless it is given. With `inflect`, an inflected form of a target counts. `extra` names
-    slower metrics: "chrf++", "ter" or "wmt21".
+    from the scripts unless it is given. Term figures count exact targets, and `term_accuracy_any_form`
+    inflected ones too; with `inflect=True` all figures do, and with `inflect=False` none. `extra`
+    names slower metrics: "chrf++", "ter" or "wmt21".
     """
     lines, own_sources = _lines_and_sources(outputs)
     against = _reference_set(references, own_sources if sources is None else sources, terms, langs, inflect)
@@ -56,8 +58,10 @@ def evaluate(
 
 
 def term_accuracy(outputs: Sequence[str], sources: Sequence[str], terms: Terms, langs: Langs) -> float | None:
-    """The one figure that needs no reference. None if no term is matched in `sources`."""
-    counts = _accuracy(ReferenceSet([outputs], sources, terms, langs, warns=False).checked_reference)
+    """The one figure that needs no reference, in any form. None if no term is matched in `sources`."""
+    counts = _accuracy(
+        ReferenceSet([outputs], sources, terms, langs, inflect=True, warns=False).checked_reference
+    )
     return counts.score() if counts else None
 
 
@@ -167,6 +171,8 @@ class Evaluation:
                 wmt_metrics.term_success(against.line_glossaries, *texts, against.langs.target)
             ),
         }
+        if against.inflect is None and against.known_target and inflects(against.known_target):
+            counts["term_accuracy_any_form"] = _accuracy(against.check(self.outputs, any_form=True))
         if against.reference_segments or "wmt21" in self._extra:
             counts |= self._wmt21_counts()
         return counts
@@ -240,7 +246,7 @@ def _reference_set(
     sources: Sequence[str] | None,
     terms: Terms,
     langs: str | Langs | None,
-    inflect: bool = False,
+    inflect: bool | None = None,
 ) -> ReferenceSet:
     several = len(references) > 0 and not isinstance(references[0], str)
     lists = cast(Sequence[Sequence[str]], references if several else [references])

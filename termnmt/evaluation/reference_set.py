@@ -26,7 +26,7 @@ class ReferenceSet:
     sources: Sequence[str] | None = None
     terms: Terms = None
     stated_langs: Langs | None = None  # either may be empty, where it is not known
-    inflect: bool = False
+    inflect: bool | None = None  # None: term figures are exact, and accuracy is also given in any form
     reference_segments: Sequence[wmt21.SgmlSegment] | None = None  # from SGML with <term> tags
     source_segments: Sequence[wmt21.SgmlSegment] | None = None
     dictionaries: Sequence[TermMapping] | None = None  # from JSON Lines
@@ -34,10 +34,14 @@ class ReferenceSet:
     warns: bool = True  # if no term is matched
 
     @cached_property
+    def known_target(self) -> str | None:
+        """The target language, if it is stated or shows in the text."""
+        return (self.stated_langs and self.stated_langs.target) or language_of_text(self.references[0])
+
+    @cached_property
     def langs(self) -> Langs:
         """As stated, or else by script. English stands for the rest."""
-        source, target = self.stated_langs or ("", "")
-        target = target or language_of_text(self.references[0]) or ""
+        source, target = (self.stated_langs or [""])[0], self.known_target
         if self.inflect and not target:
             raise TermnmtError("inflected forms need the target language; give `langs=`")
         return Langs(source or language_of_text(self.sources or []) or "en", target or "en")
@@ -53,7 +57,7 @@ class ReferenceSet:
             return lines
         return [[self._unsegmented(term) for term in line] for line in lines]
 
-    def check(self, lines: Sequence[str]) -> list[CheckedLine]:
+    def check(self, lines: Sequence[str], any_form: bool = False) -> list[CheckedLine]:
         required = self.requirements or [[]] * len(lines)
         if self.sources and any(term.forbidden for terms in required for term in terms):
             # As in translation, an address or number that the source holds overrides a ban inside it.
@@ -62,7 +66,8 @@ class ReferenceSet:
                 [*terms, *(r._replace(soft=True) for r in more)] for terms, more in zip(required, kept)
             ]
         return [
-            check_line(text, terms, self.langs.target, self.inflect) for text, terms in zip(lines, required)
+            check_line(text, terms, self.langs.target, any_form or bool(self.inflect))
+            for text, terms in zip(lines, required)
         ]
 
     @cached_property

@@ -13,6 +13,7 @@ FIGURES = {
     "chrf_plus_plus": ("chrF++", ".2f"),
     "ter": ("TER", ".2f"),
     "term_accuracy": ("Term accuracy", ".1%"),
+    "term_accuracy_any_form": ("Term accuracy in any form", ".1%"),
     "placement": ("Placement", ".1%"),
     "consistency": ("Consistency", ".1%"),
     "forbidden": ("Forbidden renderings", ",d"),
@@ -51,6 +52,7 @@ class Scores:
     ter_signature: str | None = None
     terms: int | None = None
     term_accuracy: float | None = None
+    term_accuracy_any_form: float | None = None  # where the target language inflects
     reference_term_accuracy: float | None = None  # how well the glossary describes the reference
     placement: float | None = None  # window overlap 2, over the terms that output and reference share
     consistency: float | None = None

@@ -135,19 +135,28 @@ def _script(tag: str) -> str:
     return next((part.title() for part in sorted(_parts(tag)) if len(part) == 4), "Latn")
 
 
+@cache
 def uses_latin(language: str) -> bool:
     return _script(language) == "Latn"
 
 
+@cache
+def script_letters(language: str) -> str:
+    """The letters of the language's script, as the inside of a character class of the `regex` package."""
+    script = _script(language)
+    letters = "".join(rf"\p{{{name}}}" for name in _SCRIPT_LETTERS.get(script, script).split())
+    try:
+        regex.compile(letters)
+    except regex.error:  # a made-up variant
+        return r"\p{L}"
+    return letters
+
+
 def script_share(texts: Sequence[str], language: str) -> float:
     """The share of `texts` with letters of the language's script; 0 for Latin, which every language uses."""
-    script = _script(language)
-    if script == "Latn" or not texts:
+    if uses_latin(language) or not texts:
         return 0
-    try:
-        letter = regex.compile("|".join(rf"\p{{{s}}}" for s in _SCRIPT_LETTERS.get(script, script).split()))
-    except regex.error:  # a made-up variant
-        return 0
+    letter = regex.compile(f"[{script_letters(language)}]")
     return sum(bool(letter.search(text)) for text in texts) / len(texts)
 
 

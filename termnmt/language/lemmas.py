@@ -1,8 +1,10 @@
 """Dictionary forms of words, by simplemma."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from itertools import islice, takewhile
 
 from termnmt.language.pairs import base_language
 
@@ -27,6 +29,10 @@ _SINGULARS = {
         savings surroundings thanks trivia was""",
     )
 }
+_COMPOUNDING = {"da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "sv"}
+_LINKS = ("", "s", "n", "e", "en", "es")  # between the parts of a compound
+_SURELY_A_WORD = 9  # letters; the rest of a compound may be another, which no dictionary lists
+_SAMPLED_FORMS, _ENDINGS, _MOST_FORMS = 200_000, 60, 8
 _IRREGULAR_PLURAL = re.compile(r"(?:men|children|oxen|[lm]ice|feet|teeth|geese|people|[aix]|ae)$")
 
 
@@ -49,6 +55,61 @@ def lemma(word: str, language: str) -> str:
     if language == "en" and found == word and word.lower() not in _english():
         return word if word.endswith(("us", "sis")) else _unlisted_singular(word)
     return found
+
+
+def dictionary_form(word: str, language: str) -> str | None:
+    """The lemma of exactly this spelling, if the dictionary lists it."""
+    return _dictionary(base_language(language)).get(word) if inflects(language) else None
+
+
+@lru_cache(maxsize=1 << 14)
+def inflected_forms(text: str, language: str) -> tuple[str, ...]:
+    """`text`, and the same with each other ending that its last word takes."""
+    head, space, word = text.rpartition(" ")
+    if not (inflects(language) and word.isalpha() and len(word) > 2 and word[1:].islower()):
+        return (text,)
+    base = lemma(word, language)
+    guesses = (word[: len(word) - cut] + ending for cut, ending in _endings(base_language(language)))
+    forms = [form for form in guesses if len(form) > 2 and dictionary_form(form, language) == base]
+    return tuple(dict.fromkeys([text, *(head + space + form for form in forms)]))[:_MOST_FORMS]
+
+
+@cache
+def _endings(language: str) -> list[tuple[int, str]]:
+    """The commonest ways to inflect: how many letters a lemma loses, and what it gains."""
+    dictionary = _dictionary(language)
+    changes = Counter[tuple[int, str]]()
+    for form in islice(dictionary, 0, _SAMPLED_FORMS, 7):
+        base = dictionary[form]
+        shared = sum(takewhile(bool, map(str.__eq__, form, base)))
+        changes[len(base) - shared, form[shared:]] += 1
+    return [change for change, _ in changes.most_common(_ENDINGS) if change[0] < 3]
+
+
+def compound_parts(word: str, part: str, language: str) -> Iterator[tuple[int, int]]:
+    """Where `part` begins or ends the compound `word`, as Speicher does Speicherressourcen."""
+    if base_language(language) not in _COMPOUNDING or len(part) < 3 or len(word) < len(part) + 3:
+        return
+
+    def is_word(text: str) -> bool:
+        spellings = (text.lower(), text.capitalize())
+        return len(text) >= _SURELY_A_WORD or (
+            len(text) > 2 and any(dictionary_form(s, language) for s in spellings)
+        )
+
+    lowered, stem = word.lower(), part.lower()
+    if len(lowered) != len(word):
+        return
+    rest = lowered[len(stem) :]
+    if lowered.startswith(stem) and any(
+        rest.startswith(link) and is_word(rest[len(link) :]) for link in _LINKS
+    ):
+        yield 0, len(part)
+    if stem[:-1] in lowered[3:]:
+        for form in inflected_forms(part, language):
+            first = word[: len(word) - len(form)]
+            if lowered.endswith(form.lower()) and any(is_word(first.removesuffix(link)) for link in _LINKS):
+                yield len(first), len(word)
 
 
 def singular(word: str) -> str:
@@ -91,8 +152,12 @@ def _unlisted_singular(word: str) -> str:
     return word if word.endswith("ss") else word.removesuffix("s")
 
 
-@cache
 def _english() -> Mapping[str, str]:
+    return _dictionary("en")
+
+
+@cache
+def _dictionary(language: str) -> Mapping[str, str]:
     from simplemma.strategies.dictionaries.dictionary_factory import DEFAULT_DICTIONARY_FACTORY
 
-    return DEFAULT_DICTIONARY_FACTORY.get_dictionary("en")
+    return DEFAULT_DICTIONARY_FACTORY.get_dictionary(language)

@@ -1,16 +1,16 @@
-"""Numbers in a source line, and how the target language writes the same value."""
+"""How one language writes numbers in digits: reading them, and writing a value."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from math import prod
+from typing import NamedTuple
 
 import babel
 import babel.numbers
 
-from termnmt.language.pairs import Langs, base_language, uses_spaces
+from termnmt.language.pairs import base_language, uses_spaces
 from termnmt.language.words import Span
 
 # Scale words that CLDR's compact number formats leave out.
@@ -24,18 +24,12 @@ _MONEY_SCALES = {"k": 1000, "m": 10**6, "b": 10**9}  # only after a currency sig
 _NOT_A_SCALE = "[百千]分|百[科货貨姓]|千[米克瓦卡赫焦伏]|[万萬][圣聖维維]"  # words that start like one
 _RANGE_WORDS = {"en": "to|or|and", "de": "bis|oder|und", "fr": "à|ou|et", "es": "a|o|y", "zh": "到|至"}
 
-_CODE = r"(?:[A-Za-z]*[A-Z][-‐‑]){1,4}\d++(?:\.\d+)*(?![A-Za-z\d])"  # COVID-19, SARS-CoV-2
-_INDIVISIBLE = re.compile(rf"(?<![A-Za-z\d]){_CODE}|(?<!\d)\d++(?:[.,:]\d+)+")
-_SIGN = r"(?:(?<![^\s(])[-−])?"
-
-# What comes before 3.11 when that is a version or a section, which keeps its point in every language.
-_LABEL = re.compile(
-    r"""\b(?!(?i:an?|the|about|almost|approximately|around|at|by|from|just|nearly|only|over|some|to|under
-          |with|add|usd|eur|gbp|cny|rmb|ph)\s)
-        (?:\w*[A-Z]\w*|(?i:version|release|section|chapter|clause|article|paragraph|figure|table|step)s?
-          |(?i:v|ver|fig|no)\.)\s$|§\s?$""",
-    re.VERBOSE,
-)
+CODE = r"(?:[A-Za-z]*[A-Z][-‐‑]){1,4}\d++(?:\.\d+)*(?![A-Za-z\d])"  # COVID-19, SARS-CoV-2
+_INDIVISIBLE = re.compile(rf"(?<![A-Za-z\d]){CODE}|(?<!\d)\d++(?:[.,:]\d+)+")
+_DIGITS = re.compile(r"(?:(?<![^\s(])[.,])?\d+(?:[.,:．\xa0\u202f]\d+)*")
+_SPACE_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[ \xa0\u2009\u202f]\d{3}(?!\d)){1,6}")
+_ONE_RUN = re.compile(r"\d+")
+_LONGEST = 30  # digits that are read as one value
 
 
 def indivisible(text: str) -> Iterator[Span]:
@@ -43,114 +37,116 @@ def indivisible(text: str) -> Iterator[Span]:
     return (found.span() for found in _INDIVISIBLE.finditer(text))
 
 
-class Numbers:
-    """The numbers of one language pair. Both searches yield (start, end, text in the target language)."""
+def digit_runs(text: str) -> list[Decimal]:
+    """The value of each run of digits: 10 and 30 for 10:30."""
+    return [Decimal(run[:_LONGEST]) for run in _ONE_RUN.findall(text)]
 
-    def __init__(self, langs: Langs) -> None:
-        language = base_language(langs.source)
-        source, self._target = _locale(langs.source), _locale(langs.target)
-        group, self._point = _symbols(source)
-        groups = " \xa0\u202f" if group.isspace() else group
-        target_group, target_point = _symbols(self._target)
-        self._to_target = str.maketrans(dict.fromkeys(groups, target_group) | {self._point: target_point})
-        self._to_decimal = str.maketrans(dict.fromkeys(groups, "") | {self._point: "."})
-        scales = _scale_words(source) | _MORE_SCALES.get(language, {})
-        self._scales = _MONEY_SCALES | scales
 
-        grouped = rf"\d{{1,3}}(?:[{groups}]\d{{3}}(?!\d)){{1,6}}"
-        number = rf"(?:{grouped}|\d{{1,18}})(?:{re.escape(self._point)}\d{{1,9}})?"
-        words = "|".join(map(re.escape, sorted(scales, key=len, reverse=True))) or "(?!)"
-        spaced = uses_spaces(langs.source)
-        word = rf"(?:{words})(?!\w)" if spaced else f"(?!{_NOT_A_SCALE})(?:{words})(?!分之)"
-        scale = rf"[多余]?(?:[ \xa0\u202f-]?{word}){{1,3}}"
-        rest = "" if spaced else r"(?:\d{1,4}(?![\d.,]))?"  # 1万5000
-        link = rf"\s?(?:[-–~]|{_RANGE_WORDS.get(language, '-')})\s?[$€£¥]?"
-        self._number = re.compile(number)
+class Numeral(NamedTuple):
+    """One way to read some digits. "5 million" is read as 5 and as 5,000,000."""
+
+    start: int
+    end: int
+    value: Decimal
+    is_part: bool = False  # of digits with punctuation between them, such as a time
+
+
+class Notation:
+    """`number`, `scale` and `link` are regular expressions: digits, scale words, and what joins a range."""
+
+    def __init__(self, language: str) -> None:
+        self.locale, self.is_spaced = locale_of(language), uses_spaces(language)
+        self.group = babel.numbers.get_group_symbol(self.locale)
+        self.point = babel.numbers.get_decimal_symbol(self.locale)
+        self.groups = " \xa0\u202f" if self.group.isspace() else self.group
+        self._to_decimal = str.maketrans(dict.fromkeys(self.groups, "") | {self.point: "."})
+        self.scales = _scale_words(self.locale) | _MORE_SCALES.get(base_language(language), {})
+
+        self.grouped = rf"\d{{1,3}}(?:[{self.groups}]\d{{3}}(?!\d)){{1,6}}"
+        self.number = rf"(?:{self.grouped}|\d{{1,18}})(?:{re.escape(self.point)}\d{{1,9}})?"
+        words = "|".join(map(re.escape, sorted(self.scales, key=len, reverse=True))) or "(?!)"
+        word = rf"(?:{words})(?!\w)" if self.is_spaced else f"(?!{_NOT_A_SCALE})(?:{words})(?!分之)"
+        self.scale = rf"(?:\s?[多余])?(?:[ \xa0\u202f-]?{word}){{1,3}}"
+        rest = "" if self.is_spaced else r"(?:\d{1,4}(?![\d.,]))?"  # 1万5000
+        self.scaled = rf"(?:{self.number}{self.scale}){{1,4}}{rest}"
+        self.link = rf"\s?(?:[-–~]|{_RANGE_WORDS.get(base_language(language), '-')})\s?"
+        self._number, self._scale = re.compile(self.number), re.compile(self.scale, re.IGNORECASE)
         self._word = re.compile(f"{word}|[kmb]", re.IGNORECASE)
-        self._part = re.compile(f"({number})({scale}|[kmb])?", re.IGNORECASE)
+        self._part = re.compile(f"({self.number})({self.scale}|[kmb])?", re.IGNORECASE)
         self._scaled = re.compile(
-            rf"(?=[-−\d])(?<![A-Za-z\d])(?<!\d[.,])(?P<money>(?<=[$€£¥]))?"
-            rf"(?P<sign>{_SIGN})(?:(?P<low>{number}){link})?"
-            rf"(?P<high>(?:{number}{scale}){{1,4}}{rest}|(?(money){number}[kmb](?![A-Za-z\d])|(?!)))",
-            re.IGNORECASE,
-        )
-        # Where the target names the month or the decade, the digits of 9月 and 20世纪70年代 are not kept.
-        dates = r"\d{1,2}\s?月|\d\d世[纪紀]\d0年代" if uses_spaces(langs.target) else "(?!)"
-        self._plain = re.compile(
-            rf"""(?<![A-Za-z\d])(?:
-                (?P<date>{dates}) | {_CODE}
-              | \d*+[A-Za-z]++\d[A-Za-z\d]*(?:\.\d+)*                   # H1N1, v2.1
-              | \d++(?:\.\d+)?(?:[A-Z]+|[kmb])(?![A-Za-z\d])            # 3D, 10k
-              | (?P<digits>{_SIGN}(?:(?<![^\s(])\.)?(?:{grouped}|\d+)   # -1,200.5  10:30  50%
-                (?:[-–.,:/．：\xa0\u202f](?:{grouped}|\d+))*[%％]?)
-            )""",
-            re.VERBOSE,
+            rf"(?<![\d.,])(?:(?P<low>{self.number}){self.link})?(?P<high>{self.scaled})", re.IGNORECASE
         )
 
-    def scaled(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Numbers with a scale word: `20 billion` is 200亿, and the 2 of `2 to 3 million` is 200万."""
+    def value(self, digits: str) -> Decimal | None:
+        """None if `digits` are not one number in this language."""
+        digits = "0" * digits.startswith(self.point) + digits
+        return Decimal(digits.translate(self._to_decimal)) if self._number.fullmatch(digits) else None
+
+    def has_scale(self, text: str, place: int) -> bool:
+        """Whether a scale word follows the digits that end at `place`."""
+        return text[place - 1].isdigit() and bool(self._scale.match(text, place))
+
+    def scaled_parts(self, text: str) -> list[tuple[Decimal, int]]:
+        """The digits and the scale of each part of a match of `scaled`. `total` gives its value."""
+        scales = _MONEY_SCALES | self.scales
+        parts = [
+            (
+                self.value(digits) or Decimal(),
+                prod(scales.get(w.lower(), 1) for w in self._word.findall(words)),
+            )
+            for digits, words in self._part.findall(text)
+        ]
+        if len(parts) > 1 and parts[-1][1] == 1 and parts[-1][0] < 10:  # 3万5 is 35,000
+            parts[-1] = parts[-1][0], parts[-2][1] // 10
+        return parts
+
+    def read(self, text: str) -> list[Numeral]:
+        """Every reading of every number in `text`."""
+        numerals = []
+        for found in _DIGITS.finditer(text):
+            if (value := self.value(found[0].replace("．", "."))) is not None:
+                numerals.append(Numeral(*found.span(), value))
+            if value is None or not found[0].isdigit():
+                runs = _ONE_RUN.finditer(text, *found.span())
+                numerals += [Numeral(*run.span(), Decimal(run[0][:_LONGEST]), True) for run in runs]
+        if not numerals:
+            return []
+        for found in _SPACE_GROUPED.finditer(text):
+            numerals.append(Numeral(*found.span(), Decimal("".join(found[0].split()))))
         for found in self._scaled.finditer(text):
-            parts = [
-                (self._value(digits), prod(self._scales.get(w.lower(), 1) for w in self._word.findall(words)))
-                for digits, words in self._part.findall(found["high"])
-            ]
-            if len(parts) > 1 and parts[-1][1] == 1 and parts[-1][0] < 10:  # 3万5 is 35,000
-                parts[-1] = parts[-1][0], parts[-2][1] // 10
-            value = sum((digits * scale for digits, scale in parts), Decimal())
-            high = self._write(value) + "+" * bool(re.search("[多余]", found["high"]))
-            if not found["low"]:
-                yield *found.span(), found["sign"] + high
-                continue
-            if (low := self._value(found["low"])) < parts[0][0]:
-                yield found.start(), found.end("low"), found["sign"] + self._write(low * parts[0][1])
-            yield *found.span("high"), high
+            parts = self.scaled_parts(found["high"])
+            numerals.append(Numeral(*found.span("high"), total(parts)))
+            if found["low"] and (low := self.value(found["low"])):
+                numerals.append(Numeral(*found.span("low"), low * parts[0][1]))
+        return numerals
 
-    def plain(self, text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
-        """Numbers, times and codes in `text[start:end]`, as written but for the target's separators."""
-        for found in self._plain.finditer(text, start, end):
-            if found["digits"]:
-                yield (
-                    *found.span(),
-                    self._localised(found[0], text[max(found.start() - 30, 0) : found.start()]),
-                )
-            elif not found["date"]:
-                yield *found.span(), found[0]
-
-    def _localised(self, digits: str, before: str) -> str:
-        digits = "".join(char if char.isspace() else unicodedata.normalize("NFKC", char) for char in digits)
-        if re.fullmatch(r"\d+\.\d\d?", digits) and _LABEL.search(before):
-            return digits
-        amounts = re.split("[-–/]", digits.strip("-−%"))
-        are_amounts = all(self._number.fullmatch("0" * (amount[0] == ".") + amount) for amount in amounts)
-        return digits.translate(self._to_target) if are_amounts else digits
-
-    def _value(self, digits: str) -> Decimal:
-        return Decimal(digits.translate(self._to_decimal))
-
-    def _write(self, value: Decimal) -> str:
-        patterns = _scale_patterns(self._target, "other")
+    def write(self, value: Decimal) -> str:
+        """With the language's largest scale word above a thousand: 200亿, or 20 billion."""
+        patterns = _scale_patterns(self.locale, "other")
         scale = max((scale for scale in patterns if 1000 < scale <= value), default=1)
         amount = (value / scale).normalize()
         digits = format(amount, ",f" if amount >= 10_000 else "f")
-        digits = digits.translate(str.maketrans(dict(zip(",.", _symbols(self._target)))))
-        patterns |= _scale_patterns(self._target, self._target.plural_form(amount))
+        digits = digits.translate(str.maketrans({",": self.group, ".": self.point}))
+        patterns |= _scale_patterns(self.locale, self.locale.plural_form(amount))
         return patterns.get(scale, "0").replace("0", digits)
 
 
+def total(parts: list[tuple[Decimal, int]]) -> Decimal:
+    return sum((digits * scale for digits, scale in parts), Decimal())
+
+
 @cache
-def numbers_for(langs: Langs) -> Numbers:
-    return Numbers(langs)
+def notation(language: str) -> Notation:
+    return Notation(language)
 
 
-def _locale(language: str) -> babel.Locale:
+@cache
+def locale_of(language: str) -> babel.Locale:
+    """English stands in for a language that CLDR lacks."""
     try:
         return babel.Locale.parse(language)
     except (babel.UnknownLocaleError, ValueError):
         return babel.Locale("en")
-
-
-def _symbols(locale: babel.Locale) -> tuple[str, str]:
-    return babel.numbers.get_group_symbol(locale), babel.numbers.get_decimal_symbol(locale)
 
 
 def _scale_patterns(locale: babel.Locale, plural: str) -> dict[int, str]:

@@ -15,6 +15,9 @@ _CUTS = [
     for pattern in (r"[;:]\s|[；：]|\s--?\s|[—–]\s|(?<=\w)—", r",\s|[，、]", r"\s", r"\X")
 ]
 _INSIDE_NAME = regex.compile(r"(?<=[A-Za-z]\.)[A-Za-z]")  # as in Array.Sort
+# Abbreviations that sentencex does not know. Before a number or a lower-case letter they end no sentence.
+_ABBREVIATIONS = "approx|ca|nos?|nr|fig|vol|ch|sec|art|pp?|max|min|incl|excl|est|ref|tel|bzw|ggf|inkl"
+_GOES_ON = regex.compile(rf"(?<=\b(?i:{_ABBREVIATIONS})\.\s?)\s?[\d\p{{Ll}}$€£]")
 _CLAUSE_CUTS = 2
 _WINDOW = 4000  # characters given to sentencex at once; its time grows with their square
 
@@ -26,13 +29,15 @@ def split_line(
     size: Callable[[str], int],
     preferred: int,
     most: int,
+    apart: Sequence[Span] = (),
 ) -> list[Span]:
     """Sentences; above the `preferred` size their clauses, and above the `most` their words.
 
-    Only white space lies between the spans.
+    Only white space lies between the spans. None is cut inside `keep_whole`, and each of `apart` is one.
     """
     blocked = {place for start, end in keep_whole for place in range(start + 1, end)}
     cuts = {found.start() for found in LAYOUT.finditer(line)} | set(_sentence_ends(line, language))
+    cuts.update(edge for span in apart for edge in span)
 
     def parts(start: int, end: int) -> Iterator[Span]:
         text = line[start:end]
@@ -59,7 +64,7 @@ def _sentence_ends(line: str, language: str) -> Iterator[int]:
         for sentence in sentencex.segment(base_language(language), line[start:end])[:-1]:
             if (found := line.find(sentence, position, end)) >= 0:
                 position = found + len(sentence)
-                if not _INSIDE_NAME.match(line, position):
+                if not (_INSIDE_NAME.match(line, position) or _GOES_ON.match(line, position)):
                     yield position
         start = position if position > start and end < len(line) else end  # the last sentence may go on
 

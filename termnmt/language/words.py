@@ -28,6 +28,7 @@ LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")  # white space tha
 
 _WIDE = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff20]"
 _SPACE_BESIDE_WIDE = regex.compile(f" (?:(?={_WIDE})|(?<={_WIDE} ))")
+_IN_NUMBERS = frozenset(".,:")
 _SPACES = regex.compile(r"\s+")
 
 
@@ -47,15 +48,23 @@ def is_touching_char(char: str) -> bool:
 
 
 def glued(left: str, right: str) -> bool:
-    """Whether `left + right` would run two words into one. A number may take a suffix, as in 21st."""
+    """Whether `left + right` would run two words or numbers into one. A number may take a suffix: 21st."""
     if not (is_word_char(left[-1:]) and is_word_char(right[:1])):
-        return False
+        return _one_number(left, right)
     return right[0].isdigit() or any(char.isalpha() for char in left)
 
 
 def join_apart(left: str, right: str) -> str:
     """`left + right`, with a space between them where two words would touch."""
-    return f"{left} {right}" if is_word_char(left[-1:]) and is_word_char(right[:1]) else left + right
+    touch = (is_word_char(left[-1:]) and is_word_char(right[:1])) or _one_number(left, right)
+    return f"{left} {right}" if touch else left + right
+
+
+def _one_number(left: str, right: str) -> bool:
+    """As are "1," and "5", or "20" and ",000"."""
+    if right[:1].isdigit():
+        return left[-1:] in _IN_NUMBERS and left[-2:-1].isdigit()
+    return right[:1] in _IN_NUMBERS and right[1:2].isdigit() and left[-1:].isdigit()
 
 
 def tidy(text: str, language: str) -> str:

@@ -17,7 +17,9 @@ def attention_map(finished: Finished, engine: Engine) -> AttentionMap:
     source: list[Span] = []
     target: list[Span] = []
     target_labels, blocks = [], []
-    for (segment, (offset, _), _), (candidate, *_), start in zip(*finished[1:]):
+    for (segment, (offset, _), *_), (candidate, *_), start in zip(
+        finished.parts, finished.verdicts, finished.starts
+    ):
         block: Alignment | None = Alignment(
             [(0, len(segment.text))], [(0, len(candidate.text))], np.ones((1, 1))
         )

@@ -29,13 +29,16 @@ def repair(
     requirements: Sequence[Requirement],
     language: str,
     inflect: str | None = None,
+    unwanted: Sequence[Span] = (),
 ) -> Repaired:
-    """`text` without forbidden renderings and with every hard requirement met.
+    """`text` without forbidden renderings or the `unwanted` spans, and with every hard requirement met.
 
     A target goes in at the word boundary nearest its relative position in the source.
     """
     inserted: set[int] = set()
-    removed: list[str] = []
+    removed = [text[start:end] for start, end in unwanted]
+    for span in reversed(unwanted):
+        text = _without(text, *span)
     text = _without_forbidden(text, requirements, inflect, removed)
     spans = locate(text, requirements, inflect)
     # One round is enough, as no step touches a span that is held, unless `locate` gives up on a tangle.

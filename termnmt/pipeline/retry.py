@@ -1,10 +1,12 @@
 """Asks the engine for each segment, and again for those whose candidates all fail the check."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Attempt, Candidate, Engine, Segment, Verdict
 from termnmt.pipeline.check import check_candidate
+from termnmt.pipeline.segment import has_words
 
 _MOST_ATTEMPTS = 5
 
@@ -19,47 +21,52 @@ def translate_segments(
 
     A segment for which the engine gave nothing keeps its source text.
     """
-    inflect = engine.langs.target if options.inflect else None
+    judge = partial(check_candidate, langs=engine.langs, options=options)
     results: dict[int, list[Verdict]] = {}
     pending: dict[int, Attempt] = {}
     for index, segment in enumerate(segments):
-        if (text := _without_engine(segment, engine)) is None:
-            pending[index] = Attempt(segment)
+        if ready := _without_engine(segment):
+            located = [ready.spans.get(place) for place in range(len(segment.requirements))]
+            is_all = all(r.span for r in segment.requirements)
+            results[index] = [Verdict(ready, located) if is_all else judge(ready, segment)]
         else:
-            results[index] = [check_candidate(Candidate(text), segment, inflect)]
+            pending[index] = Attempt(segment)
     for _ in range(_MOST_ATTEMPTS):
         if not pending:
             break
         asked, pending = pending, {}
         offers = engine.translate(list(asked.values()), options, check_cancelled)
         for (index, (segment, rejected)), candidates in zip(asked.items(), offers, strict=True):
-            passed, failed = _sorted_out(candidates, segment, inflect, options.nbest)
+            passed, failed = _sorted_out((judge(one, segment) for one in candidates), options.nbest)
             if passed or failed:
                 results[index] = passed or failed[:1]
             if failed and not passed:
                 pending[index] = Attempt(segment, [*rejected, failed])
     return [
-        results.get(index) or [check_candidate(Candidate(segment.text), segment, inflect)]
+        results.get(index) or [judge(Candidate(segment.text), segment)]
         for index, segment in enumerate(segments)
     ]
 
 
-def _without_engine(segment: Segment, engine: Engine) -> str | None:
-    """The text for a segment that is one term, or has no term and no letter that the engine knows."""
-    required = [requirement for requirement in segment.requirements if requirement.targets]
-    if len(required) == 1 and required[0].span == (0, len(segment.text)) and not required[0].soft:
-        return required[0].targets[0]
-    return None if required or engine.reads(segment.text) else segment.text
+def _without_engine(segment: Segment) -> Candidate | None:
+    """For a segment that is one term, or has no words: its text, with each target in its place."""
+    required = [(index, r.span, r) for index, r in enumerate(segment.requirements) if r.span]
+    is_one_term = [(span, r.soft) for _, span, r in required] == [((0, len(segment.text)), False)]
+    if has_words(segment) and not is_one_term:
+        return None
+    parts, spans, position, length = [], {}, 0, 0
+    for index, (start, end), requirement in required:
+        parts += [segment.text[position:start], requirement.targets[0]]
+        length += start - position + len(parts[-1])
+        spans[index], position = (length - len(parts[-1]), length), end
+    return Candidate("".join(parts) + segment.text[position:], spans=spans)
 
 
-def _sorted_out(
-    candidates: Iterable[Candidate], segment: Segment, inflect: str | None, wanted: int
-) -> tuple[list[Verdict], list[Verdict]]:
+def _sorted_out(verdicts: Iterable[Verdict], wanted: int) -> tuple[list[Verdict], list[Verdict]]:
     """The first `wanted` candidates that pass, and those before them that do not."""
     passed: list[Verdict] = []
     failed: list[Verdict] = []
-    for candidate in candidates:
-        verdict = check_candidate(candidate, segment, inflect)
+    for verdict in verdicts:
         (passed if verdict.passed else failed).append(verdict)
         if len(passed) == wanted:
             break

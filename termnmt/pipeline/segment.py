@@ -1,5 +1,6 @@
 """Cuts a line into segments, each with its share of the requirements."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,9 +10,12 @@ from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Engine, Segment
 from termnmt.language.sentences import split_line
 from termnmt.language.similarity import ngrams
+from termnmt.language.verbatim import blanked
 from termnmt.language.words import Span
+from termnmt.pipeline.annotate import Annotated
 from termnmt.terms.requirement import Requirement
 
+_LETTER = re.compile(r"[^\W\d_]")
 _MOST_HOLDERS = 20  # segments that one n-gram votes for
 _MOST_SHARED_BANS = 50  # a line with more is checked for them only once it is joined
 
@@ -22,14 +26,20 @@ class Part(NamedTuple):
     segment: Segment
     span: Span
     indices: Sequence[int]  # of its requirements among the line's
+    is_fixed: bool = False  # it keeps its place and the white space around it
 
 
-def segment_line(
-    line: str, requirements: Sequence[Requirement], engine: Engine, options: TranslateOptions
-) -> list[Part]:
+def segment_line(source: Annotated, engine: Engine, options: TranslateOptions) -> list[Part]:
     """Into pieces of the size that `engine` translates best, and never inside a requirement."""
-    whole = [r.span for r in requirements if r.span]
-    spans = split_line(line, engine.langs.source, whole, engine.size, *engine.size_limits(options))
+    line, requirements = source.cased, source.requirements
+    whole, fixed = (
+        [r.span for r in requirements if r.span and (r.fixed or not only)] for only in (False, True)
+    )
+    limits = engine.size_limits(options)
+    if has_words(Segment(line, requirements)):
+        spans = split_line(line, engine.langs.source, whole, engine.size, *limits, fixed)
+    else:
+        spans = fixed = [(len(line) - len(line.lstrip()), len(line.rstrip()))] if line.strip() else []
     if not spans:
         return []
     texts, starts = [line[start:end] for start, end in spans], [start for start, _ in spans]
@@ -47,10 +57,18 @@ def segment_line(
     # A ban holds for the whole line.
     bans = tuple(dict.fromkeys(banned for r in requirements for banned in r.forbidden))
     shared = [Requirement("", None, None, (), bans)] if 0 < len(bans) <= _MOST_SHARED_BANS else []
+    fixed_spans = set(fixed)
     return [
-        Part(Segment(text, [*share.values(), *shared]), span, list(share))
+        Part(Segment(text, [*share.values(), *shared]), span, list(share), span in fixed_spans)
         for text, span, share in zip(texts, spans, shares)
     ]
+
+
+def has_words(segment: Segment) -> bool:
+    """Whether it has a term, or any letter outside the text that is carried over."""
+    text, requirements = segment
+    carried = [r.span for r in requirements if r.span and r.kind != "term"]
+    return bool(_LETTER.search(blanked(text, carried))) or any(r.is_term for r in requirements)
 
 
 def _holders(texts: Sequence[str]) -> dict[bytes, list[int]]:

@@ -25,6 +25,7 @@ class Request(NamedTuple):
     expected_length: float
     constraints: Constraints = Constraints()
     owed_cost: float = 0.0  # what each token that is still owed is expected to take from the score
+    allowed: tuple[int, ...] = ()  # reserved tokens that it may write all the same
 
     @property
     def max_length(self) -> int:
@@ -55,6 +56,7 @@ class _Beams:
     expected: Tensor  # [B]
     max_length: Tensor  # [B]
     owed_cost: Tensor  # [B, 1, 1]
+    allowed: Tensor  # [B, at least 1], padded with the end of the sentence
     best_finished: Tensor  # [B, wanted]
     scores: Tensor  # [B, K]
     allowance: Tensor  # [B, K]: the most tokens that may be owed after this step
@@ -127,12 +129,17 @@ class _Search:
             )
         # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
         self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
+        most_allowed = max(1, *(len(request.allowed) for request in requests))
         max_length = torch.tensor(limits, device=device)
         self._beams = _Beams(
             sentence=torch.arange(size, device=device),
             expected=torch.tensor([float(request.expected_length) for request in requests], device=device),
             max_length=max_length,
             owed_cost=torch.tensor([request.owed_cost for request in requests], device=device)[:, None, None],
+            allowed=torch.tensor(
+                [[*r.allowed, *[model.eos_id] * (most_allowed - len(r.allowed))] for r in requests],
+                device=device,
+            ),
             best_finished=torch.full((size, settings.wanted), _NEVER, device=device),
             scores=torch.tensor([0.0] + [_NEVER] * (beam - 1), device=device).repeat(size, 1),
             allowance=(max_length[:, None] - 2.0).repeat(1, beam),
@@ -200,8 +207,15 @@ class _Search:
         known = self._tracker.tokens if self._tracker else last.new_full((len(last), 1), model.eos_id)
         known = rows.pick(known[:, None].expand(-1, settings.beam, -1))
         count = max(settings.beam, 3) if settings.pruned else settings.beam + 2  # some may be barred
+        allowed = rows.pick(self._beams.allowed[:, None].expand(-1, settings.beam, -1))
         ids, log_probs = best_tokens(
-            logits, known, model.pad_id, self._classes.reserved_ids, count, exact=settings.exact
+            logits,
+            known,
+            model.pad_id,
+            self._classes.reserved_ids,
+            count,
+            allowed=allowed,
+            exact=settings.exact,
         )
         return rows.spread(ids), rows.spread(log_probs)
 

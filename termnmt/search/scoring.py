@@ -17,11 +17,19 @@ _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
 
 
 def best_tokens(
-    predicted: Logits, known: Tensor, pad_id: int, reserved: Tensor, count: int, *, exact: bool = True
+    predicted: Logits,
+    known: Tensor,
+    pad_id: int,
+    reserved: Tensor,
+    count: int,
+    *,
+    allowed: Tensor | None = None,
+    exact: bool = True,
 ) -> tuple[Tensor, Tensor]:
     """The ids `known` [N, A], then the `count` best others that are not `reserved`, with log-probabilities.
 
-    Both are [N, A + count]. `predicted` is overwritten. Unless `exact`, the improbable tokens' total
+    Both are [N, A + count]. The ids `allowed` [N, any] are not reserved for their row.
+    `predicted` is overwritten. Unless `exact`, the improbable tokens' total
     is estimated, which spares a pass over the vocabulary that costs as much as the output layer.
     """
     logits, scales = predicted
@@ -31,7 +39,9 @@ def best_tokens(
     if exact or not in_blocks:
         logits = predicted.scaled().log_softmax(1)
     known_scores = logits.gather(1, known).masked_fill_(known == pad_id, -torch.inf)
-    logits.scatter_(1, known, -torch.inf).index_fill_(1, reserved, -torch.inf)
+    allowed = known[:, :0] if allowed is None else allowed
+    kept = logits.gather(1, allowed)
+    logits.index_fill_(1, reserved, -torch.inf).scatter_(1, allowed, kept).scatter_(1, known, -torch.inf)
     if not in_blocks:
         scores, ids = logits.topk(min(count, size))
         return torch.cat([known, ids], 1), torch.cat([known_scores, scores], 1)

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs, language_of_text
+from termnmt.language.verbatim import Protection
 from termnmt.language.wording import counted
 from termnmt.language.words import TOKEN
 from termnmt.terms.entry import Entry
 from termnmt.terms.formats import entries_from_mapping, read_glossary, write_glossary
 from termnmt.terms.matcher import Matcher, Matches
+from termnmt.terms.protected import DEFAULT
 from termnmt.terms.requirement import Requirement
 from termnmt.text import limits
 
@@ -99,7 +102,11 @@ Terms = Glossary | TermMapping | Sequence[TermMapping | None] | None
 
 
 def match_lines(
-    lines: Sequence[str], terms: Terms, langs: Langs, name: StrPath | None = None
+    lines: Sequence[str],
+    terms: Terms,
+    langs: Langs,
+    name: StrPath | None = None,
+    protection: Protection = DEFAULT,
 ) -> Iterator[Matches]:
     """`name` is the file that errors point to."""
     if isinstance(lines, str | Iterator):
@@ -108,12 +115,18 @@ def match_lines(
         if not isinstance(line, str):
             raise TermnmtError(f"line {number} is {type(line).__name__}, not text")
     if terms is None or isinstance(terms, Glossary | Mapping):
-        return map(numbered(as_glossary(terms).matcher(langs).match, name), lines)
+        return map(
+            numbered(partial(as_glossary(terms).matcher(langs).match, protection=protection), name), lines
+        )
     if not isinstance(terms, list | tuple):
         raise TermnmtError("terms must be a Glossary, a dict or a list of dicts; Glossary.load reads a file")
     if len(terms) != len(lines):
         raise TermnmtError(f"got {counted(len(lines), 'line')} but {counted(len(terms), 'set')} of terms")
-    return map(numbered(lambda line, own: match_own_terms(line, own or {}, langs), name), lines, terms)
+    return map(
+        numbered(lambda line, own: match_own_terms(line, own or {}, langs, None, protection), name),
+        lines,
+        terms,
+    )
 
 
 def numbered(match: Callable[..., T], name: StrPath | None) -> Callable[..., T]:
@@ -135,14 +148,18 @@ def as_glossary(terms: Glossary | TermMapping | None) -> Glossary:
 
 
 def match_own_terms(
-    line: str, own: TermMapping, langs: Langs, shared: Callable[[str], Matches] | None = None
+    line: str,
+    own: TermMapping,
+    langs: Langs,
+    shared: Callable[[str], Matches] | None = None,
+    protection: Protection = DEFAULT,
 ) -> Matches:
     """The line's `own` terms, required even if not found, and those of `shared` that fit between."""
     entries = list(Glossary(entries_from_mapping(own)))
-    found = Matcher(entries, langs, segment_words=False).match(line).requirements
+    found = Matcher(entries, langs, segment_words=False).match(line, protection).requirements
     if unseen := _unseen(entries, found):  # they are required anyway, so a loose match will do
         loose = Matcher(unseen, langs, ignore_case=True, any_inflection=True, segment_words=False)
-        found = _with_terms_between(found, loose.match(line).requirements)
+        found = _with_terms_between(found, loose.match(line, protection).requirements)
         unseen = _unseen(unseen, found)
     others = shared(line) if shared else Matches([])
     found = _with_terms_between(found, others.requirements)

@@ -7,8 +7,10 @@ import msgspec
 
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs, base_language
+from termnmt.language.verbatim import Protection
 from termnmt.terms.glossary import match_own_terms, numbered
 from termnmt.terms.matcher import Matches
+from termnmt.terms.protected import DEFAULT
 from termnmt.text import limits
 
 Record = dict[str, Any]
@@ -58,6 +60,7 @@ def match_json_lines(
     langs: Langs,
     shared: Callable[[str], Matches],
     terms_key: str | None = None,
+    protection: Protection = DEFAULT,
 ) -> Iterator[Iterator[tuple[str, Matches]]]:
     """Each record's text with its own terms, and with those that `shared` finds between them.
 
@@ -71,7 +74,7 @@ def match_json_lines(
         text, key = record_text(record, langs.source), terms_key or "terms"
         if key not in record:
             key = choose_terms_key([record], terms_key) or key
-        return text, match_own_terms(text, record_terms(record, key), langs, shared)
+        return text, match_own_terms(text, record_terms(record, key), langs, shared, protection)
 
     match_next = numbered(match, name)
     return (map(match_next, chunk) for chunk in chunks)

@@ -1,19 +1,22 @@
-"""The check of finished text, shared by translation and evaluation."""
+"""Finding required and forbidden text in a translation, for the pipeline and the evaluator alike."""
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 import ahocorasick
 
-from termnmt.language.lemmas import inflects, lemma
+from termnmt.language.lemmas import compound_parts, inflects, lemma
+from termnmt.language.values import Quantity
 from termnmt.language.words import TOKEN, Span, glued, tokens
 from termnmt.terms.requirement import Requirement
 
 _MOST_MOVES = 300  # tried to make room for one requirement; the exact problem is NP-hard
 _MOST_OPTIONS = 100  # spans that one move chooses among
 _FEW_TARGETS = 50  # up to here, a scan of the text for each is faster than building an automaton
+_MOST_COMPOUND_TESTS = 1_000_000  # words times targets
 _LONGEST_KEY = 100  # of the automaton, which is freed by recursion
 
 
@@ -62,32 +65,50 @@ def locate(
         if text[start:end] in requirements[index].targets and _is_whole(text, start, end):
             located[index] = start, end
     # Requirements that ask for the same are interchangeable, and are placed as a group.
-    groups: dict[tuple[tuple[str, ...], bool, bool], list[int]] = defaultdict(list)
-    for index, requirement in enumerate(requirements):
-        if requirement.targets and not located[index]:
-            groups[requirement.targets, requirement.kind == "term", requirement.soft].append(index)
+    groups: dict[_Group, list[int]] = defaultdict(list)
+    for index, r in enumerate(requirements):
+        if r.targets and not located[index]:
+            groups[_Group(r.targets, r.kind == "term", r.soft, r.quantity)].append(index)
     if not groups:
         return located
-    taken = {place for span in located if span for place in range(*span)}
-    exact, inflected = occurrences_by_target(text, requirements), {}
-    if inflect and inflects(inflect):
-        inflected = _inflected(
-            text, {t for targets, is_term, _ in groups if is_term for t in targets}, inflect
-        )
-    choices = []
-    for targets, is_term, _ in groups:
-        spans = {span for target in targets for span in exact[target]}
-        if is_term and inflected:
-            spans.update(span for target in targets for span in inflected[target])
-        if taken:
-            spans = {span for span in spans if taken.isdisjoint(range(*span))}
-        choices.append(sorted(spans, key=lambda span: (span[0] - span[1], span[0])))
+    exact = occurrences_by_target(text, requirements)
+    found = {group: {span for target in group.targets for span in exact[target]} for group in groups}
+    _assign(text, groups, found, located)
+    # Only where the exact spellings do not suffice are other forms sought, which takes far longer.
+    inflect = inflect if inflect and inflects(inflect) else None
+    unmet = [group for group, members in groups.items() if not all(located[index] for index in members)]
+    if any(group.quantity or (inflect and group.is_term) for group in unmet):
+        terms = {target for group in groups if group.is_term for target in group.targets}
+        inflected = _inflected(text, terms, inflect) if inflect and any(g.is_term for g in unmet) else {}
+        for group, members in groups.items():
+            if group.quantity:
+                found[group].update(group.quantity.find(text))
+            found[group].update(span for t in group.targets if group.is_term for span in inflected.get(t, ()))
+            for index in members:
+                located[index] = None
+        _assign(text, groups, found, located)
+    return located
 
+
+class _Group(NamedTuple):
+    targets: tuple[str, ...]
+    is_term: bool
+    soft: bool
+    quantity: Quantity | None
+
+
+def _assign(
+    text: str, groups: dict[_Group, list[int]], found: dict[_Group, set[Span]], located: list[Span | None]
+) -> None:
+    """Fills `located` for each group's members, from its `found` spans that overlap none already there."""
+    taken = {place for span in located if span for place in range(*span)}
+    free = ([span for span in found[g] if not taken or taken.isdisjoint(range(*span))] for g in groups)
+    choices = [sorted(spans, key=lambda span: (span[0] - span[1], span[0])) for spans in free]
     # Those that must be met go first; among them the longest, which is the one reported if two collide.
     members = list(groups.values())
     order = [
-        (soft, spans[0][0] - spans[0][1], group)
-        for group, ((_, _, soft), spans) in enumerate(zip(groups, choices))
+        (group.soft, spans[0][0] - spans[0][1], place)
+        for place, (group, spans) in enumerate(zip(groups, choices))
         if spans
     ]
     assignment = _Assignment(choices, len(text))
@@ -96,7 +117,6 @@ def locate(
     waiting = list(map(iter, members))
     for span, group in sorted(assignment.groups.items()):
         located[next(waiting[group])] = span
-    return located
 
 
 class _Assignment:
@@ -177,13 +197,16 @@ def _folded_char(char: str) -> str:
 
 
 def _is_whole(text: str, start: int, end: int) -> bool:
-    return not (
-        glued(text[start - 1 : start], text[start:end]) or glued(text[start:end], text[end : end + 1])
-    )
+    return not (glued(_before(text, start), text[start:end]) or glued(text[start:end], text[end : end + 2]))
+
+
+def _before(text: str, start: int) -> str:
+    """A letter or digit, or the two characters that end a number such as "1,"."""
+    return text[max(0, start - 2 + text[start - 1].isalnum()) : start]
 
 
 def _inflected(text: str, targets: Collection[str], language: str) -> dict[str, list[Span]]:
-    """For each target, where the words of `text` have its lemmas."""
+    """For each target, where the words of `text` have its lemmas, or a compound has it as a part."""
     keys = {target: tuple(lemma(word, language).casefold() for word in tokens(target)) for target in targets}
     found: dict[tuple[str, ...], list[Span]] = {key: [] for key in keys.values()}
     sizes = defaultdict(set)  # by first word
@@ -195,4 +218,13 @@ def _inflected(text: str, targets: Collection[str], language: str) -> dict[str, 
         for size in sizes.get(word, ()):
             if first + size <= len(words) and (key := lemmas[first : first + size]) in found:
                 found[key].append((words[first].start(), words[first + size - 1].end()))
-    return {target: found[key] for target, key in keys.items()}
+    spans = {target: list(found[key]) for target, key in keys.items()}
+    for target in targets:
+        if not (target[1:].islower() or target.istitle()):  # SAP and iPhone keep their case
+            stem = next((word for word in tokens(target) if not word.islower()), "")
+            spans[target] = [(start, end) for start, end in spans[target] if stem in text[start:end]]
+        elif target.isalpha() and len(words) * len(targets) <= _MOST_COMPOUND_TESTS:
+            for found_word in words:
+                parts = compound_parts(found_word[0], target, language)
+                spans[target] += [(found_word.start() + a, found_word.start() + b) for a, b in parts]
+    return spans

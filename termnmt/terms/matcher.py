@@ -7,7 +7,7 @@ then checked for case, spacing and inflection.
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -19,9 +19,10 @@ from termnmt.language.boundaries import ChineseBoundaries, JapaneseBoundaries
 from termnmt.language.lemmas import is_english_name, is_plural, lemma, plural_stem
 from termnmt.language.numbers import indivisible
 from termnmt.language.pairs import Langs, base_language, uses_spaces
+from termnmt.language.verbatim import Protection
 from termnmt.language.words import LAYOUT, TOKEN, is_touching_char, is_word_char, tokens
 from termnmt.terms.entry import Entry
-from termnmt.terms.protected import unbreakable
+from termnmt.terms.protected import DEFAULT, unbreakable, untagged
 from termnmt.terms.requirement import Requirement
 from termnmt.text import limits
 
@@ -31,6 +32,11 @@ _LOOKALIKES = str.maketrans(
 _CONTRACTION = re.compile(r"(?<=\w['’])(?:s|d|m|ll|re|ve)\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _UNSPACED_PAIR = re.compile("[\u3005\u3041-\u30ff\u3400-\u9fff\uff66-\uff9f]{2}")  # Han or kana
+_HYPHENS = "-‐‑－"
+_HYPHEN = re.compile(rf"[{_HYPHENS}](?<=[^\W\d_].)(?=[^\W\d_])")
+_HYPHENATED = re.compile(rf"(?<!\w)[^\W\d_]++(?:[{_HYPHENS}][^\W\d_]++)+")
+# With one of these, or after a single letter, a word has a meaning of its own: add-on, e-mail.
+_PARTICLES = {"en": "on in off up out down over back through by away"}
 _UNKNOWN = "???"  # the code of a root that no entry has
 
 # How well an entry fits the text, best first.
@@ -69,6 +75,7 @@ class Matcher:
         self._lemmas = lemmas
         self._plurals_only = base_language(langs.source) == "en" and not any_inflection
         self._segment_words = segment_words
+        self._particles = _PARTICLES.get(base_language(langs.source), "").split()
         self._codes: dict[str, str] = {}  # by root
         self._code = lru_cache(maxsize=1 << 17)(lambda token: self._codes.get(self._root(token), _UNKNOWN))
         self._best = lru_cache(maxsize=1 << 17)(self._find_best)
@@ -77,7 +84,7 @@ class Matcher:
         self._sizes: list[int] = []  # each entry's tokens
         code = cache(self._add_code)
         for index, entry in enumerate(entries):
-            key = "".join(map(code, tokens(entry.source)))
+            key = "".join(map(code, tokens(_unhyphenated(entry.source))))
             self._sizes.append(len(key) // 3)
             first = self._automaton.get(key, index)
             if first == index:
@@ -88,9 +95,19 @@ class Matcher:
                 )
         self._automaton.make_automaton()
 
-    def match(self, line: str) -> Matches:
+    def match(self, line: str, protection: Protection = DEFAULT) -> Matches:
+        """A term may span an inline tag. None is sought inside what `protection` protects."""
         limits.check_line(line)
-        blocks = unbreakable(line, self._langs)
+        tagged = untagged(line, protection)
+        matches = self._match_plain(tagged.text, protection)
+        if tagged.text == line:
+            return matches
+        spans = (tagged.to_line((r.start or 0, r.end or 0)) for r in matches.requirements)
+        moved = [r._replace(start=start, end=end) for r, (start, end) in zip(matches.requirements, spans)]
+        return matches._replace(requirements=moved)
+
+    def _match_plain(self, line: str, protection: Protection) -> Matches:
+        blocks = unbreakable(line, self._langs, protection)
         hits = self._hits(line) if self._codes else []
         if not hits:
             return Matches(sorted(blocks, key=_start))
@@ -121,7 +138,7 @@ class Matcher:
 
     def _hits(self, line: str) -> list[tuple[int, int, int, int]]:
         """(minus the length, start, end, first entry with that key), longest first and then leftmost."""
-        words = tokens(line)
+        words = tokens(_unhyphenated(line))
         keys = list(
             islice(self._automaton.iter("".join(map(self._code, words))), limits.CANDIDATES_A_LINE + 1)
         )
@@ -147,6 +164,10 @@ class Matcher:
         spans = [block.span for block in blocks if block.span]
         if _DIGIT.search(line):
             spans += indivisible(line)
+        if _HYPHEN.search(line):
+            spans += (
+                m.span() for m in _HYPHENATED.finditer(line) if _is_fixed_compound(m[0], self._particles)
+            )
         inside = {place for start, end in spans for place in range(start + 1, end)}
         if self._segment_words and not line.isascii() and _UNSPACED_PAIR.search(line) and self._boundaries:
             inside.update(self._boundaries.inside_words(line))
@@ -200,6 +221,11 @@ class Matcher:
         """`shouting` says that the whole line is in capitals."""
         if term == text:
             return _IDENTICAL
+        if len(_HYPHEN.findall(term)) > len(
+            _HYPHEN.findall(text)
+        ):  # face-mask is a face mask, but not the reverse
+            return _NO_FIT
+        spelled, term, text = term, _unhyphenated(term), _unhyphenated(text)
         if not (term.isalnum() and text.isalnum()) and (
             LAYOUT.search(text) or _spacing(term) != _spacing(text)
         ):
@@ -216,9 +242,18 @@ class Matcher:
                 pairs[place] = word, _uninflected(form, word)
         if all(word == form for word, form in pairs):
             return _INFLECTED if inflected else _SAME_CASE
-        if self._ignore_case or _case_fits(term, pairs):
+        if self._ignore_case or _case_fits(spelled, pairs):
             return _INFLECTED_OTHER_CASE if inflected else _OTHER_CASE
         return _WRONG_CASE
+
+
+def _unhyphenated(text: str) -> str:
+    return _HYPHEN.sub(" ", text) if "-" in text or not text.isascii() else text
+
+
+def _is_fixed_compound(word: str, particles: Collection[str]) -> bool:
+    first, *rest = _HYPHEN.split(word.lower())
+    return len(first) == 1 or any(part.removesuffix("s") in particles for part in rest)
 
 
 def _start(requirement: Requirement) -> int:

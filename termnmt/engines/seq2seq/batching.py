@@ -10,6 +10,7 @@ import torch
 
 from termnmt.config import Precision, TranslateOptions
 from termnmt.language.words import is_word_char
+from termnmt.models.devices import without_cudnn_attention
 from termnmt.models.ensemble import Ensemble
 from termnmt.models.folder import SavedModel
 from termnmt.models.kernels.quantisation import fast_copy
@@ -30,6 +31,7 @@ class SearchStyle(NamedTuple):
     """Where the search differs between kinds of model."""
 
     markers: tuple[int, ...] = ()  # ids that are no text, but that the model may write freely
+    guarded: tuple[int, ...] = ()  # text that it may write only where a request allows or requires it
     always_pruned: bool = False  # at full precision too
     plain_greedy: bool = False  # a beam of one writes just what the model would, even its unknown piece
 
@@ -42,11 +44,11 @@ class Searcher:
         self._network = Ensemble(networks) if networks[1:] else networks[0]
         self._device = networks[0].device
         self._vocabulary = vocabulary = models[0].vocabulary
-        self._classes = _token_classes(vocabulary, style.markers, self._device)
+        self._classes = _token_classes(vocabulary, style.markers, style.guarded, self._device)
 
     @cached_property
     def _plain_classes(self) -> TokenClasses:
-        return _token_classes(self._vocabulary, {FIRST_PIECE + UNKNOWN}, self._device)
+        return _token_classes(self._vocabulary, {FIRST_PIECE + UNKNOWN}, (), self._device)
 
     def search(
         self, requests: Sequence[Request], options: TranslateOptions, check_cancelled: Callable[[], None]
@@ -55,11 +57,12 @@ class Searcher:
         settings = self._settings(options)
         classes = self._plain_classes if self._is_plain(settings.beam) else self._classes
         batches = self._batches(list(dict.fromkeys(requests)), options.batch_size, settings.beam)
-        found = run_all(
-            lambda batch: beam_search(self._network, batch, classes, settings, check_cancelled),
-            batches,
-            self._device,
-        )
+        with without_cudnn_attention(self._device):
+            found = run_all(
+                lambda batch: beam_search(self._network, batch, classes, settings, check_cancelled),
+                batches,
+                self._device,
+            )
         by_request = dict(zip(chain(*batches), chain(*found)))
         return [by_request[request] for request in requests]
 
@@ -109,12 +112,15 @@ class Searcher:
         return sorted(batches, key=lambda batch: -len(batch) * len(batch[0].source))
 
 
-def _token_classes(vocabulary: Vocabulary, markers: Collection[int], device: torch.device) -> TokenClasses:
-    """Of the ids that are no text, the end and `markers` may be written freely."""
+def _token_classes(
+    vocabulary: Vocabulary, markers: Collection[int], guarded: Collection[int], device: torch.device
+) -> TokenClasses:
+    """The end, `markers` and all text but `guarded` may be written freely."""
     texts, writable = vocabulary.target_texts, {EOS, *markers}
+    barred = set(range(vocabulary.first_text_piece)).union(guarded) - writable
     masks = (
         [is_word_char(text[:1]) for text in texts],
         [is_word_char(text[-1:]) for text in texts],
-        [token < vocabulary.first_text_piece and token not in writable for token in range(len(texts))],
+        [token in barred for token in range(len(texts))],
     )
     return TokenClasses(*torch.tensor(masks, device=device))

@@ -8,10 +8,12 @@ from typing import NamedTuple, cast, get_args
 
 from termnmt.config import Precision, TranslateOptions
 from termnmt.engines.protocol import Alignment, Attempt, Candidate, Segment, Verdict
-from termnmt.engines.seq2seq.attention import attention_weights
+from termnmt.engines.seq2seq.attention import Written, attention_weights
 from termnmt.engines.seq2seq.batching import Searcher
+from termnmt.engines.seq2seq.knowledge import Knowledge
 from termnmt.engines.seq2seq.planning import Corrections, Plan, Planner, PretrainedPlanner, UntaughtPlanner
 from termnmt.errors import TermnmtError
+from termnmt.language.lemmas import inflects
 from termnmt.language.similarity import ngrams, similarity
 from termnmt.language.words import tidy
 from termnmt.models.folder import SavedModel
@@ -35,8 +37,9 @@ class Seq2SeqEngine:
         self._models, self._precision = models, precision
         self._vocabulary, self.info = models[0].vocabulary, models[0].info
         self.langs = self.info.langs
+        self._knowledge = Knowledge(models[0])
         kind = UntaughtPlanner if self.info.is_untaught else PretrainedPlanner
-        self._planner = (kind if self.info.pretrained else Planner)(models[0])
+        self._planner = (kind if self.info.pretrained else Planner)(models[0], self._knowledge)
 
     @cached_property
     def _searcher(self) -> Searcher:
@@ -52,12 +55,16 @@ class Seq2SeqEngine:
         defaults = self.info.decoding
         return options.clause_pieces or defaults.clause_pieces, defaults.segment_pieces
 
-    def reads(self, text: str) -> bool:
-        return not self._vocabulary.source_letters.isdisjoint(text)
+    def lacking(self, text: str) -> set[str]:
+        return self._knowledge.lacking(text)
+
+    def knows(self, name: str) -> bool:
+        return self._knowledge.knows(name)
 
     def translate(
         self, attempts: Sequence[Attempt], options: TranslateOptions, check_cancelled: Callable[[], None]
     ) -> list[Iterable[Candidate]]:
+        options = options.updated(inflect=options.inflect and inflects(self.langs.target))
         plans = [self._plan(attempt, options) for attempt in attempts]
         found = iter(self._searcher.search([p.request for p in plans if p], options, check_cancelled))
         return [
@@ -65,10 +72,14 @@ class Seq2SeqEngine:
             for plan, attempt in zip(plans, attempts)
         ]
 
+    def align(self, translated: Sequence[tuple[Segment, Candidate]]) -> list[Alignment | None]:
+        model = self._models[0]
+        return attention_weights(model, [_written(*pair) for pair in translated], model.network.alignment)
+
     def attention(self, segment: Segment, candidate: Candidate) -> Alignment | None:
         """An ensemble shows its first member."""
-        plan, tokens = cast(_Trace, candidate.trace)
-        return attention_weights(self._models[0], segment.text, plan.marks, tokens, candidate.token_ends)
+        model = self._models[0]
+        return attention_weights(model, [_written(segment, candidate)], model.network.attention)[0]
 
     def _plan(self, attempt: Attempt, options: TranslateOptions) -> Plan | None:
         """None if the attempt would only repeat the last."""
@@ -89,6 +100,8 @@ class Seq2SeqEngine:
         seen = {""}
         for score, tokens, log_probs in hypotheses[: 1 if plan.is_draft else None]:
             parts = self._planner.restore(tokens, plan)
+            if plan.is_capitalised:
+                parts = _capitalised(parts, tokens, plan)
             if (text := "".join(parts).rstrip()) in seen:
                 continue
             seen.add(text)
@@ -112,10 +125,25 @@ class Seq2SeqEngine:
         return chain(sorted(islice(candidates, _RIVALS), key=merit, reverse=True), candidates)
 
 
+def _capitalised(parts: list[str], tokens: Sequence[int], plan: Plan) -> list[str]:
+    """A sentence that starts with a term gives it a capital, unless that has its own, as iPhone does."""
+    first = next((place for place, part in enumerate(parts) if part), None)
+    if first is None or not "".join(parts).split()[0].islower() or len(parts[first][0].upper()) > 1:
+        return parts
+    if tokens[first] in plan.slots and not plan.slots[tokens[first]].is_term:
+        return parts
+    return [*parts[:first], parts[first][0].upper() + parts[first][1:], *parts[first + 1 :]]
+
+
+def _written(segment: Segment, candidate: Candidate) -> Written:
+    plan, tokens = cast(_Trace, candidate.trace)
+    return Written(segment.text, plan.marks, tokens, candidate.token_ends)
+
+
 def _corrected(before: Corrections, verdicts: Sequence[Verdict], inflect: bool) -> Corrections:
     banned = {
         tuple(cast(_Trace, verdict.candidate.trace).tokens[verdict.candidate.tokens_of(span)])
         for verdict in verdicts
-        for span in verdict.unwanted
+        for span in (*verdict.forbidden, *verdict.added)
     }
     return Corrections(before.banned | banned, before.exact.union(verdicts[0].unmet if inflect else ()))

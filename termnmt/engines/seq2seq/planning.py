@@ -1,25 +1,30 @@
 """Turns a segment's requirements into markup for the model and constraints for the search."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Segment
 from termnmt.engines.seq2seq.batching import SearchStyle
+from termnmt.engines.seq2seq.knowledge import Knowledge
 from termnmt.errors import TermnmtError
-from termnmt.language.lemmas import inflects
+from termnmt.language.lemmas import inflected_forms
+from termnmt.language.verbatim import blanked
 from termnmt.language.words import is_word_char
 from termnmt.models.folder import SavedModel
 from termnmt.models.info import Strategy
 from termnmt.models.tokenizers.base import UNKNOWN
 from termnmt.models.tokenizers.markup import Mark, restore, source_ids
-from termnmt.models.tokenizers.vocabulary import EXACT, HINT, LEMMA, NO_SPACE, SLOTS
+from termnmt.models.tokenizers.vocabulary import EXACT, FIRST_PIECE, HINT, LEMMA, NO_SPACE, SLOTS
 from termnmt.search.beam import Request
 from termnmt.search.constraints import Constraint, Constraints, Tokens
 from termnmt.terms.requirement import Requirement
 
+_UNKNOWN_PIECE = FIRST_PIECE + UNKNOWN
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
 # What a token that is still owed is expected to cost: little where the model has been shown it.
@@ -33,6 +38,7 @@ _MOST_BANS = 100
 class Slot(NamedTuple):
     requirement: int  # its index
     text: str
+    is_term: bool
 
 
 class Corrections(NamedTuple):
@@ -47,6 +53,7 @@ class Plan(NamedTuple):
     marks: list[Mark]
     slots: dict[int, Slot]  # by token
     corrections: Corrections
+    is_capitalised: bool  # whether its first letter is to be made a capital
     is_draft: bool = False
 
 
@@ -54,16 +61,19 @@ class Planner:
     """For a model that was trained here."""
 
     _bare = False  # whether a slot or a target simply replaces the term in the source
+    _guards = True  # whether digits and other scripts need something in the source to account for them
     _owed_costs: Mapping[str, float] = _OWED_COSTS
 
-    def __init__(self, model: SavedModel) -> None:
-        self._info, self._vocabulary, self._lexicon = model.info, model.vocabulary, model.lexicon
+    def __init__(self, model: SavedModel, knowledge: Knowledge) -> None:
+        self._info, self._vocabulary, self._knowledge = model.info, model.vocabulary, knowledge
+        self._blank = "" if model.info.blank_slots else os.environ.get("BLANK")
         self._spellings = lru_cache(maxsize=1 << 14)(self._find_spellings)
         self._enclosing = lru_cache(maxsize=1 << 14)(self._find_enclosing)
 
     @property
     def search_style(self) -> SearchStyle:
-        return SearchStyle(markers=(NO_SPACE,) if self._vocabulary.target_space else ())
+        guarded = (*self._knowledge.digit_tokens, *self._knowledge.foreign_tokens) if self._guards else ()
+        return SearchStyle((NO_SPACE,) if self._vocabulary.target_space else (), guarded)
 
     def check_options(self, options: TranslateOptions) -> None:
         taught = self._info.strategies
@@ -93,8 +103,7 @@ class Planner:
             if not requirement.targets:
                 continue
             # The forms of a target are not known here: the model writes one freely, and the check judges it.
-            may_inflect = options.inflect and requirement.is_term and inflects(vocabulary.langs.target)
-            may_inflect &= requirement not in corrections.exact
+            may_inflect = options.inflect and requirement.is_term and requirement not in corrections.exact
             slot_free = len(slots) < len(SLOTS)
             strategy = self._strategy(requirement, options.strategy, may_inflect, slot_free)
             if strategy != "placeholder":
@@ -111,8 +120,9 @@ class Planner:
             start, end = requirement.span or (0, 0)
             if strategy == "placeholder":
                 token = SLOTS[len(slots)]
-                slots[token] = Slot(index, requirement.targets[0])
-                marks.append(Mark(start, end, token, bare=self._bare))
+                slots[token] = Slot(index, requirement.targets[0], requirement.is_term)
+                shown = self._blank if requirement.kind == "protected" else None
+                marks.append(Mark(start, end, token, bare=self._bare, shown=shown))
                 constraints.append(Constraint(((token,),), soft=requirement.soft, no_more=True))
                 length -= len(vocabulary.encode_source(vocabulary.source_space + requirement.source)) - 1
                 continue
@@ -120,10 +130,11 @@ class Planner:
                 marker = HINT if requirement.soft else LEMMA if may_inflect else EXACT
                 marks.append(Mark(start, end, None, requirement.targets[:_SHOWN_TARGETS], marker, self._bare))
             if not (may_inflect or (strategy == "tag" and requirement.soft)):
-                spelled.append(requirement)
+                spelled.append(self._with_forms(requirement) if options.inflect else requirement)
 
         texts = list(dict.fromkeys(text for r in segment.requirements for text in r.forbidden))[:_MOST_BANS]
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
+        forbidden += [tokens for text in self._rivals(segment, spelled) for tokens in self._spellings(text)]
         request = Request(
             source=tuple(source_ids(segment.text, marks, vocabulary) if marks else plain),
             expected_length=max(1, length) * self._info.decoding.length_ratio,
@@ -131,8 +142,63 @@ class Planner:
                 (*constraints, *self._constraints(spelled)), (*forbidden, *sorted(corrections.banned))
             ),
             owed_cost=owed_cost,
+            allowed=self._allowed(segment, slots, options) if self._guards else (),
         )
-        return Plan(request, marks, slots, corrections)
+        is_capitalised = (
+            options.inflect and segment.text[0].isupper() and any(r.is_term for r in segment.requirements)
+        )
+        return Plan(request, marks, slots, corrections, is_capitalised)
+
+    def _with_forms(self, requirement: Requirement) -> Requirement:
+        """With the inflected forms of a term's targets, and with a capital where it begins the sentence."""
+        if not requirement.is_term:
+            return requirement
+        forms = [
+            form
+            for target in requirement.targets
+            for form in inflected_forms(target, self._info.langs.target)
+        ]
+        if requirement.start == 0:
+            forms += [form[0].upper() + form[1:] for form in forms if form.islower()]
+        return requirement._replace(targets=tuple(dict.fromkeys(forms)))
+
+    def _rivals(self, segment: Segment, spelled: Sequence[Requirement]) -> list[str]:
+        """The model's own words for terms that it is not shown, where no other source word needs them.
+
+        Without a ban it would write its own word, and then the term as well.
+        """
+        rivals = [
+            usual
+            for r in spelled
+            if r.is_term and r.span and not r.soft
+            for usual in self._knowledge.renderings(r.source)
+            if usual not in r.targets
+        ]
+        if not rivals:
+            return []
+        rest = blanked(segment.text, [r.span for r in segment.requirements if r.span])
+        needed = [usual for word in self._knowledge.words(rest) for usual in self._knowledge.renderings(word)]
+        needed += [target for r in segment.requirements for target in r.targets if r not in spelled]
+        return [rival for rival in dict.fromkeys(rivals) if not any(rival in text for text in needed)]
+
+    def _allowed(
+        self, segment: Segment, slots: dict[int, Slot], options: TranslateOptions
+    ) -> tuple[int, ...]:
+        """The digits and foreign letters that the source or its targets account for."""
+        in_slots = {slot.requirement for slot in slots.values()}
+        spans = [r.span for r in segment.requirements if r.span and not r.soft]
+        allowed = set(self._knowledge.accounted_for(blanked(segment.text, spans)))
+        for index, requirement in enumerate(segment.requirements):
+            if index not in in_slots and (
+                requirement.soft or options.inflect
+            ):  # else the automaton knows them
+                targets = [target for target in requirement.targets if len(target) <= _LONGEST_SPELLED]
+                allowed.update(
+                    token for text in targets for tokens in self._spellings(text) for token in tokens
+                )
+        if set(options.unprotect) - {"number", "date"}:
+            allowed.update(self._knowledge.foreign_tokens)
+        return tuple(sorted(allowed))
 
     def _strategy(self, requirement: Requirement, asked: str, may_inflect: bool, slot_free: bool) -> Strategy:
         """The strategy that was asked for, or the nearest one that can serve this requirement."""
@@ -149,7 +215,7 @@ class Planner:
         return "placeholder" if can_slot else "constrained"
 
     def _is_usual(self, term: Requirement) -> bool:
-        usual = self._lexicon.get(term.source.lower(), ())
+        usual = self._knowledge.renderings(term.source)
         return any(target in usual for target in term.targets)
 
     def _constraints(self, requirements: list[Requirement]) -> list[Constraint]:
@@ -198,6 +264,8 @@ class Planner:
 class PretrainedPlanner(Planner):
     """For a pretrained model that was fine-tuned here. It does best if it may translate freely first."""
 
+    _guards = False
+
     def wants_draft(self, options: TranslateOptions) -> bool:
         return options.strategy == "auto" and options.nbest == 1
 
@@ -217,7 +285,18 @@ class UntaughtPlanner(PretrainedPlanner):
     @property
     def search_style(self) -> SearchStyle:
         # Unpruned, its search finds short sentences that hold little but the term.
-        return SearchStyle(always_pruned=True, plain_greedy=True)
+        markers = (_UNKNOWN_PIECE,) if self._knowledge.missing_letters else ()
+        return SearchStyle(markers, always_pruned=True, plain_greedy=True)
+
+    def restore(self, tokens: Sequence[int], plan: Plan) -> list[str]:
+        """An unknown piece becomes the letter that its word lacks, if a dictionary shows which."""
+        parts = super().restore(tokens, plan)
+        for place in (place for place, token in enumerate(tokens) if token == _UNKNOWN_PIECE):
+            before = "".join(takewhile(str.isalpha, reversed("".join(parts[:place]))))[::-1]
+            after = "".join(takewhile(str.isalpha, "".join(parts[place + 1 :])))
+            if after.islower():
+                parts[place] = self._knowledge.restored_letter(before, after) or ""
+        return parts
 
     def check_options(self, options: TranslateOptions) -> None:
         """It knows no strategy, and so takes any."""
@@ -230,4 +309,5 @@ class UntaughtPlanner(PretrainedPlanner):
         if slot_free and not (is_spellable and (asked != "placeholder" or not requirement.is_term)):
             return "placeholder"
         is_readable = UNKNOWN not in vocabulary.source.encode(target)
-        return "tag" if requirement.is_term and is_readable and asked != "constrained" else "constrained"
+        differs = requirement.is_term or target != requirement.source
+        return "tag" if differs and is_readable and asked != "constrained" else "constrained"

@@ -125,9 +125,9 @@ def restore(ids: Sequence[int], fillers: Mapping[int, str], vocabulary: Vocabula
             part = decoder.decode(vocabulary.target_bytes[token])
         if (after_slot or token in SLOTS) and glued(last, part):
             part = " " + part
-        if not last.strip():  # at the start, or after a space that is a piece of its own
+        if not last[-1:].strip():  # at the start, or after a space that is a piece of its own
             part = part.lstrip()
         if part:
-            last, after_slot = part, token in SLOTS
+            last, after_slot = (part if part[-1].isalnum() else last[-1:] + part), token in SLOTS
         parts.append(part)
     return parts

@@ -56,7 +56,11 @@ def number_links(sources: Sequence[str], targets: Sequence[str], langs: Langs) -
     found = {}
     for pair, (source, target) in enumerate(zip(sources, targets)):
         if owed := with_numbers(source, unbreakable(source, langs), langs):
-            ungrouped = [r._replace(targets=(*r.targets, r.targets[0].replace(",", ""))) for r in owed]
+            ungrouped = [
+                r._replace(targets=(*r.targets, r.targets[0].replace(",", "")), quantity=None)
+                for r in owed
+                if not r.fixed
+            ]
             found[pair] = _confirmed(ungrouped, target)
     return found
 
