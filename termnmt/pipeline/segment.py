@@ -1,7 +1,7 @@
 """Cuts a line into segments, each with its share of the requirements."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Engine, Segment
 from termnmt.language.sentences import split_line
 from termnmt.language.similarity import ngrams
+from termnmt.language.tags import Tag
 from termnmt.language.verbatim import blanked
 from termnmt.language.words import Span
 from termnmt.pipeline.annotate import Annotated
@@ -59,16 +60,27 @@ def segment_line(source: Annotated, engine: Engine, options: TranslateOptions) -
     shared = [Requirement("", None, None, (), bans)] if 0 < len(bans) <= _MOST_SHARED_BANS else []
     fixed_spans = set(fixed)
     return [
-        Part(Segment(text, [*share.values(), *shared]), span, list(share), span in fixed_spans)
-        for text, span, share in zip(texts, spans, shares)
+        Part(Segment(text, [*share.values(), *shared], tags), span, list(share), span in fixed_spans)
+        for text, span, share, tags in zip(texts, spans, shares, _tag_shares(source.tagged.tags, spans))
     ]
 
 
 def has_words(segment: Segment) -> bool:
     """Whether it has a term, or any letter outside the text that is carried over."""
-    text, requirements = segment
+    text, requirements = segment.text, segment.requirements
     carried = [r.span for r in requirements if r.span and r.kind != "term"]
     return bool(_LETTER.search(blanked(text, carried))) or any(r.is_term for r in requirements)
+
+
+def _tag_shares(tags: Sequence[Tag], spans: Sequence[Span]) -> list[list[Span]]:
+    """For each of `spans`, what the tags enclose of it, counted from its start."""
+    shares: list[list[Span]] = [[] for _ in spans]
+    starts, ends = zip(*spans)
+    for tag in tags:
+        for place in range(bisect_right(ends, tag.start), bisect_left(starts, tag.end)):
+            start, end = spans[place]
+            shares[place].append((max(tag.start, start) - start, min(tag.end, end) - start))
+    return shares
 
 
 def _holders(texts: Sequence[str]) -> dict[bytes, list[int]]:
