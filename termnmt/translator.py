@@ -29,7 +29,7 @@ _WINDOW = 4096  # lines sorted into batches together, for each device
 class Translator:
     """Several threads may use one at once. As a context manager it closes itself."""
 
-    info: "ModelInfo"  # of a model that `load` opened
+    info: "ModelInfo"  # of a model that `load` opened, unless it is behind an endpoint
 
     def __init__(self, engine: Engine) -> None:
         self.langs = engine.langs
@@ -43,15 +43,31 @@ class Translator:
         langs: str | Langs | None = None,
         device: str = "auto",
         precision: Precision = "fast",
+        endpoint: str | None = None,
+        prompt: StrPath | None = None,
+        concurrency: int | None = None,
+        timeout: float | None = None,
     ) -> "Translator":
         """Open a model, `./model` by default, or several as an ensemble.
 
         Args:
-            folders: Model folders or Hugging Face names.
+            folders: Model folders or Hugging Face names; with `endpoint`, the name of one of its models.
             langs: The direction, as in "en-de", for a model that knows several.
             device: "auto", a torch device, or several, as in "cuda:0,cuda:1", for a process on each.
             precision: "fast" for 8 or 16 bits and a pruned search, or "full".
+            endpoint: The address of a server with a language model, as in "http://localhost:11434/v1".
+            prompt: A file with a template to use in place of the language model's default prompt.
+            concurrency: How many requests each call sends to the endpoint at once; 4 by default.
+            timeout: The seconds to wait for each of the endpoint's answers; 120 by default.
         """
+        if endpoint is not None:
+            from termnmt.engines.chat.engine import ChatEngine
+
+            if len(folders) != 1:
+                raise TermnmtError("`endpoint=` needs the name of one of its models")
+            return cls(ChatEngine(str(folders[0]), endpoint, langs, prompt, concurrency, timeout))
+        if (prompt, concurrency, timeout) != (None, None, None):
+            raise TermnmtError("`prompt=`, `concurrency=` and `timeout=` need an `endpoint=`")
         from termnmt.engines.loading import load_engine, worker_loaders
 
         load = partial(load_engine, folders or ("model",), langs, precision=precision)

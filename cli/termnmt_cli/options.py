@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # The library checks paths, so that a missing file is bad data (status 1) and not wrong usage.
 PATH = click.Path(path_type=Path, readable=False)
+ENDPOINT_SETTINGS = ("endpoint", "prompt", "concurrency", "timeout")
 
 
 def _check_langs(ctx: click.Context, param: click.Parameter, value: str | None) -> "Langs | None":
@@ -45,6 +46,15 @@ models = click.option(
     default=["model"],
     metavar="DIR|NAME",
     help="A model folder or a Hugging Face name; several are an ensemble.",
+)
+# As text, because an endpoint's name for a model must reach it as it was typed.
+model_names = click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="DIR|NAME",
+    help="A model folder (./model by default), a Hugging Face name, or a model of --endpoint. "
+    "Several are an ensemble.",
 )
 output = click.option("-o", "--output", type=PATH, metavar="OUT", help="Write here, not to standard output.")
 langs = click.option("--langs", callback=_check_langs, metavar="en-zh", help="Source and target language.")
@@ -105,6 +115,27 @@ def guarantee_rules(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option(
             "--inflect/--exact", default=True, help="Let a term take the form that its sentence needs."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def endpoint_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of `ENDPOINT_SETTINGS`, which `Translator.load` takes."""
+    for option in (
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0, min_open=True),
+            metavar="S",
+            help="Seconds to wait for each answer of the endpoint; 120 by default.",
+        ),
+        click.option(
+            "--concurrency", type=click.IntRange(1), metavar="N", help="Requests at once; 4 by default."
+        ),
+        click.option("--prompt", type=PATH, metavar="F", help="A template in place of the default prompt."),
+        click.option(
+            "--endpoint", metavar="URL", help="Translate with the language model --model on this chat server."
         ),
     ):
         command = option(command)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", type=PATH, required=False)
-@options.models
+@options.model_names
 @options.terms
 @options.output
 @options.as_json
@@ -53,12 +53,13 @@ if TYPE_CHECKING:
     "--batch-size", type=click.IntRange(1), metavar="N", help="Sentences at once; up to 160 on a CPU."
 )
 @options.langs
+@options.endpoint_settings
 @options.precision
 @options.devices
 @options.encoding
 def translate(
     file: Path | None,
-    models: tuple[Path, ...],
+    models: tuple[str, ...],
     term_files: tuple[Path, ...],
     output: Path | None,
     as_json: bool,
@@ -91,14 +92,15 @@ def translate(
     if file and not (jsonl or file_format):
         check_plain_text(file)
         jsonl = format_suffix(file) in ("jsonl", "ndjson")
-    model_files = (path for model in models for path in model.glob("*"))
-    check_outputs([results_file(output), review], [file, *term_files, *model_files])
+    chat = {name: settings.pop(name) for name in options.ENDPOINT_SETTINGS}
+    model_files = (path for model in models or ["model"] for path in Path(model).glob("*"))
+    check_outputs([results_file(output), review], [file, chat["prompt"], *term_files, *model_files])
     rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
     chosen = TranslateOptions().updated(**settings)
     chunks = input_chunks(file, encoding)
     from termnmt.translator import Translator
 
-    translator = Translator.load(*models, langs=langs, device=device, precision=precision)
+    translator = Translator.load(*models, langs=langs, device=device, precision=precision, **chat)
     glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
     if reason := looks_noisy(glossary):
         warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
