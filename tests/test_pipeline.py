@@ -117,6 +117,9 @@ def test_n_best_lines_are_the_best_combinations():
         ("Hi,\ngo.", [(0, 3), (4, 7)], ["嗨。", "走。"], "zh", "嗨，\n走。"),
         ("ab cd", [(0, 2), (3, 5)], ["AB", "CD"], "zh", "AB CD"),
         ("  ", [], [], "zh", "  "),
+        ("Cancel", [(0, 6)], ["取消。"], "zh", "取消"),
+        ("Name:", [(0, 5)], ["Name."], "de", "Name:"),
+        ("and so on", [(0, 9)], ["usw."], "de", "usw."),
     ],
 )
 def test_join(line, spans, texts, language, expected):

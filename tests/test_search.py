@@ -84,7 +84,7 @@ def test_tracker_counts_what_brute_force_counts(seed):
     starts, ends = (set(rng.sample(alphabet, rng.randint(0, 3))) for _ in range(2))
     groups = random_groups(rng, alphabet[:3], 3)
     constraints = Constraints([Constraint(spellings, times=99) for spellings in groups])
-    tracker = Tracker([constraints], classes(7, starts, ends), 1, EOS, PAD)
+    tracker = Tracker([constraints], torch.tensor([[EOS]]), classes(7, starts, ends), 1, EOS, PAD)
     known = tracker.tokens[0].tolist()
     candidates = known + [token for token in alphabet if token not in known]
     written, zero = [], torch.zeros(1, 1, dtype=torch.long)

@@ -95,6 +95,16 @@ def test_a_term_may_span_a_tag_and_is_never_split_by_one(line, expected):
     assert re.fullmatch("face</i> (<b>)?mask", line[term.start : term.end])
 
 
+def test_a_label_is_translated_on_its_own_and_stays_whole():
+    script = {"Save Mask": "保存口罩", "Now press Save Mask.": "现在按保存口罩。"}
+    result = one(scripted(script), "Now press <b>Save Mask</b>.", {"mask": "口罩"})
+    assert (result.text, result.terms[0].span, result.terms[0].target_span) == (
+        "现在按<b>保存口罩</b>。",
+        (18, 22),
+        (8, 10),
+    )
+
+
 def test_no_term_is_found_in_markup():
     line = '<span class="button">here</span> [it](button.html) <button/> and the _button_'
     [term] = Glossary({"button": "按钮"}).match(line)

@@ -25,7 +25,7 @@ _RAISED = "⁰¹²³⁴-⁹⁻"
 _LABEL = re.compile(
     r"""\b(?!(?i:an?|the|about|almost|approximately|around|at|by|from|just|nearly|only|over|some|to|under
           |with|add|usd|eur|gbp|cny|rmb|ph)\s)
-        (?:\w*[A-Z]\w*|(?i:version|release|section|chapter|clause|article|paragraph|figure|table|step)s?
+        (?:\w*[A-Z]\w*|(?i:version|release|section|chapter|clause|article|paragraph|figure|table|step|point|item)s?
           |(?i:v|ver|fig|no)\.)\s$|§\s?$""",
     re.VERBOSE,
 )
@@ -37,6 +37,8 @@ _OPENS_RANGE = re.compile(
 )
 _BETWEEN = re.compile(r"\b(?:between|zwischen|entre)\s$", re.IGNORECASE)
 _AND = re.compile(r"\s(?:and|und|et|y)\s")
+_DECADE = re.compile(r"\d{3}0['’]?s\b")
+_VERSION = re.compile(r"\d+\.\d\d?")
 _WIDEST_RANGE = 20  # the high end over the low
 _CONTEXT = 30  # characters
 
@@ -136,8 +138,11 @@ class Quantities:
         sign, currency, unit = found["sign"], found["currency"], (found["unit"] or "").replace("％", "%")
         values = [self._source.value(amount) for amount in re.split("[-–/]", digits)]
         before = found.string[max(found.start() - _CONTEXT, 0) : found.start()]
+        is_heading = not before and found.string.startswith(".", found.end())  # 4.5. Results
         is_label = (
-            not (sign or currency or unit) and re.fullmatch(r"\d+\.\d\d?", digits) and _LABEL.search(before)
+            not (sign or currency or unit)
+            and _VERSION.fullmatch(digits)
+            and (is_heading or _LABEL.search(before))
         )
         amounts = [value for value in values if value is not None]
         are_amounts = len(amounts) == len(values)
@@ -146,7 +151,10 @@ class Quantities:
         # The zeros of 10:00 need not be written.
         numbers = amounts if are_amounts else [*filter(None, digit_runs(digits))] or [Decimal()]
         form = self._form(numbers, sign, currency or unit)
-        quantity = Quantity(self._langs.target, (form,), has_parts=not are_amounts)
+        forms = [form, self._form(digit_runs(digits), "", None)] if is_label else [form]
+        if _DECADE.match(found.string, found.start()):  # the 1970s are 20世纪70年代
+            forms.append(self._form([Decimal(digits[:2]) + 1, Decimal(digits[2:])], "", None))
+        quantity = Quantity(self._langs.target, tuple(forms), has_parts=bool(is_label) or not are_amounts)
         return sign + text + (found["gap"] or "") + unit, quantity
 
     def _form(self, numbers: list[Decimal], sign: str, unit: str | None) -> Form:

@@ -34,7 +34,7 @@ def unit_names(symbol: str, language: str) -> frozenset[str]:
     locales = [
         locale_of(code) for code in [language, *(["zh", "zh_Hant"] * (base_language(language) == "zh"))]
     ]
-    if code := _CURRENCY_OF.get(symbol):
+    if code := _CURRENCY_OF.get(symbol) or _currency_codes().get(symbol):
         names.update([code], (babel.numbers.get_currency_name(code, locale=locale) for locale in locales))
     for unit in _units_by_symbol().get(symbol.replace("µ", "μ").lower(), ()):
         names.update(name for locale in locales for name in _unit_texts(locale, unit, ("long", "short")))
@@ -49,6 +49,11 @@ def with_currency(amount: str, symbol: str, language: str) -> str:
     return (
         f"{amount} {symbol}" if locale.currency_formats["standard"].pattern.endswith("¤") else symbol + amount
     )
+
+
+@cache
+def _currency_codes() -> dict[str, str]:
+    return {symbol: code for code, symbol in locale_of("en").currency_symbols.items()}
 
 
 @cache

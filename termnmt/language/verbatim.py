@@ -22,7 +22,7 @@ ADDRESS = rf"""(?<![{_NAME}._%+-])[{_NAME}._%+-]++(?:'[{_NAME}.]++)?@[{_NAME}-]+
   | (?<![A-Za-z])(?i:[a-z][a-z\d]{{1,9}}://|www\.)(?:{_URL_CHAR}|\({_URL_CHAR}*\))+(?<![.,;:!?'*])
   | (?<![{_NAME}.-])[{_NAME}-]++(?:\.[{_NAME}-]+)*?{_DOMAIN}(?:\.[a-z]{{2}}\b)?
     (?:/{_URL_CHAR}*(?<![.,;:!?'*]))?"""
-CODE_SPAN = r"""(?:(?<![A-Za-z:])(?::[a-z][a-z+-]{0,30}){1,2}:)?
+CODE_SPAN = r"""(?:(?<![A-Za-z:])(?::[A-Za-z][A-Za-z+-]{0,30}){1,2}:)?
     (?<!`)(?P<ticks>`{1,3})[^`].{0,1000}?(?<!`)(?P=ticks)(?!`)_{0,2}
   | <(?P<element>code|codeph|kbd|samp|tt|var)\b[^<>]*>.{0,1000}?</(?P=element)>"""
 TAG = rf"<(?P<closes>/)?(?P<name>[A-Za-z][\w:.-]*|\d{{1,2}}){_ATTRIBUTES}\s*(?P<void>/)?>"

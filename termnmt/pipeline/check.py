@@ -1,7 +1,6 @@
 """The checks of a translation: what a candidate must pass, and what is reported about a finished line."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -25,7 +24,7 @@ _DOUBLED_HAN = re.compile(r"([\u3400-\u9fff]{2,8})\1|(?<![目标])的的(?!确)|
 _MAY_DOUBLE = {"en": "had that", "de": "die der das den sie", "fr": "nous vous", "nl": "die dat je"}
 _WIDE = regex.compile(r"[\p{Han}\p{Hangul}]")
 _WIDE_WEIGHT = 3  # a Chinese character says about as much as three letters
-_SHORTEST_JUDGED, _LENGTH_RANGE = 25, (0.4, 2.2)  # letters; the translation's over the source's
+_SHORTEST_JUDGED, _LENGTH_RANGE = 25, (0.4, 1.9)  # letters; the translation's over the source's
 _FEWEST_UNTRANSLATED = 3  # words
 
 
@@ -98,16 +97,14 @@ def prose_issues(
 
 
 def _doubled(text: str, source: str, langs: Langs) -> list[str]:
-    """Unless the source repeats a word too."""
+    """Unless the source repeats a word too, as "researchers research" does."""
     found = list((_DOUBLED_WORD if uses_spaces(langs.target) else _DOUBLED_HAN).finditer(text))
     if not found:
         return []
-    words = _WORD.findall(source.lower())
-    repeats = sum(word in words[place + 1 : place + 3] for place, word in enumerate(words))
-    if not uses_spaces(
-        langs.target
-    ):  # 研究人员研究: in a script without spaces, any repeat may come to touch
-        repeats = sum(count - 1 for count in Counter(word[:5] for word in words if len(word) > 3).values())
+    stems = [word[:5] for word in _WORD.findall(source.lower())]
+    repeats = sum(
+        stem in stems[place + 1 : place + 2 + (len(stem) > 3) * 2] for place, stem in enumerate(stems)
+    )
     allowed = _MAY_DOUBLE.get(base_language(langs.target), "").split()
     doubled = [one[0] for one in found if (one[1] or "").lower() not in allowed]
     return doubled if len(doubled) > repeats + len(_DOUBLED_HAN.findall(source)) else []

@@ -34,7 +34,7 @@ class Finished(NamedTuple):
     parts: Sequence[Part]
     verdicts: Sequence[Verdict]
     starts: Sequence[int]  # of each candidate in the translation without its tags
-    message_starts: Sequence[int]  # of each ICU message in the translation
+    nested_starts: Sequence[int]  # of each nested line in the translation
 
 
 def finish(
@@ -98,11 +98,9 @@ def finish(
         if requirement.is_term
     ]
     score = fmean([log_prob for verdict in verdicts for log_prob in verdict.candidate.log_probs] or [0])
-    messages = [
-        span[0] for r, span in zip(requirements, spans) if span and r.category == "message" and not r.fixed
-    ]
+    nested = [span[0] for r, span in zip(requirements, spans) if span and r.category == "nested"]
     return Finished(
-        Translation(source.line, text, score, terms, issues=issues), parts, verdicts, starts, messages
+        Translation(source.line, text, score, terms, issues=issues), parts, verdicts, starts, nested
     )
 
 

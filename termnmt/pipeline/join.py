@@ -1,5 +1,6 @@
 """Joins the translations of a line's segments."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +12,7 @@ T = TypeVar("T")
 _CLAUSE_ENDS = dict(zip(",;:，；：", ",;:,;:"))
 _WIDE = str.maketrans(",;:", "，；：")
 _FULL_STOPS = (".", "。")
+_ABBREVIATION = re.compile(r"(?:\b(?:[A-Za-z]|etc|usw))\.$")
 
 
 class Piece(NamedTuple):
@@ -39,22 +41,30 @@ def best_combinations(
 
 
 def join_line(line: str, pieces: Sequence[Piece], language: str) -> tuple[str, list[int]]:
-    """The pieces in their places, with the line's indentation and tabs, and where each one starts.
-
-    A clause gets the mark that ends it in the source, in place of a full stop.
-    """
+    """The pieces in their places, with the line's indentation and tabs, and where each one starts."""
     spaced = uses_spaces(language)
     parts, starts, last, position, length, follows_fixed = [], [], "", 0, 0, False
     for (start, end), text, required_end, is_fixed in pieces:
         gap, keeps_gap = line[position:start], is_fixed or follows_fixed
         if position and not (keeps_gap or LAYOUT.search(gap)):
             gap = (gap or " ") * spaced
-        mark = _CLAUSE_ENDS.get(line[end - 1]) if end != pieces[-1].span[1] else None
-        if mark and (text.endswith(_FULL_STOPS) or text[-1:].isalnum()):
-            is_stop = text.endswith(_FULL_STOPS) and required_end < len(text)
-            text = text[: len(text) - is_stop] + (mark if spaced else mark.translate(_WIDE))
+        if not is_fixed:
+            text = _ended_as(line[end - 1], text, required_end, spaced)
         parts.append(gap + text if keeps_gap else join_apart(last + gap, text)[len(last) :])
         length += len(parts[-1])
         starts.append(length - len(text))
         last, position, follows_fixed = (last + parts[-1])[-2:], end, is_fixed
     return "".join(parts) + line[position:], starts
+
+
+def _ended_as(last: str, text: str, required_end: int, spaced: bool) -> str:
+    """A source whose `last` character ends no sentence gets no full stop, and a clause keeps its mark."""
+    mark = _CLAUSE_ENDS.get(last, "")
+    if not (mark or last.isalnum()):
+        return text
+    has_stop = text.endswith(_FULL_STOPS) and not text.endswith("..")
+    if has_stop and required_end < len(text) > 1 and not _ABBREVIATION.search(text):
+        text = text[:-1]
+    elif not (has_stop or text[-1:].isalnum() or required_end == len(text)) or text[-1:] in _CLAUSE_ENDS:
+        return text
+    return text + (mark if spaced else mark.translate(_WIDE))

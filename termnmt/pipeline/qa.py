@@ -14,7 +14,7 @@ from termnmt.language.verbatim import find_verbatim
 from termnmt.language.wording import counted
 from termnmt.pipeline.annotate import Annotated, annotate
 from termnmt.pipeline.check import check_candidate, prose_issues, verdict_issues
-from termnmt.pipeline.messages import without_branch_repeats
+from termnmt.pipeline.nested import without_branch_repeats
 from termnmt.results import Issue, Translation
 from termnmt.terms.glossary import Terms, match_lines
 from termnmt.terms.protected import untagged

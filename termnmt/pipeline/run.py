@@ -9,7 +9,7 @@ from termnmt.engines.protocol import Engine
 from termnmt.pipeline.annotate import Line, annotate
 from termnmt.pipeline.finish import Chosen, Finished, finish
 from termnmt.pipeline.join import best_combinations
-from termnmt.pipeline.messages import messages_of, with_inner_results, with_translated
+from termnmt.pipeline.nested import nested_lines, with_inner_results, with_translated
 from termnmt.pipeline.retry import translate_segments
 from termnmt.pipeline.segment import segment_line
 from termnmt.pipeline.tags import cut_parts
@@ -45,21 +45,19 @@ def finish_lines(
     options: TranslateOptions,
     check_cancelled: Callable[[], None] = _never_cancelled,
 ) -> Iterator[list[Finished]]:
-    """For each line its best translations, up to `nbest`. Its ICU messages are translated first."""
-    messages = list(map(messages_of, lines))
-    inner_lines = [message.line for own in messages for message in own]
+    """For each line its best translations, up to `nbest`. Its nested lines are translated first."""
+    nested = [nested_lines(line, engine.langs, options) for line in lines]
+    inner_lines = [one.line for own in nested for one in own]
     if not inner_lines:
         yield from _finish_flat(lines, engine, options, check_cancelled)
         return
     done = _finish_flat(inner_lines, engine, options.updated(nbest=1), check_cancelled)
-    inner = [[ways[0].translation for ways in islice(done, len(own))] for own in messages]
-    outer = list(map(with_translated, lines, messages, inner))
-    for own, translations, ways in zip(
-        messages, inner, _finish_flat(outer, engine, options, check_cancelled)
-    ):
+    inner = [[ways[0].translation for ways in islice(done, len(own))] for own in nested]
+    outer = list(map(with_translated, lines, nested, inner))
+    for own, translations, ways in zip(nested, inner, _finish_flat(outer, engine, options, check_cancelled)):
         yield [
             way._replace(
-                translation=with_inner_results(way.translation, own, translations, way.message_starts)
+                translation=with_inner_results(way.translation, own, translations, way.nested_starts)
             )
             for way in ways
         ]

@@ -122,24 +122,24 @@ class _Search:
         limits = [request.max_length for request in requests]
         self.steps_left = max(limits)
         self._state = model.start(torch.tensor(source, device=device), beam, self.steps_left)
+        most = max(1, *(len(request.allowed) for request in requests))
+        allowed = torch.tensor(
+            [[*r.allowed, *[model.eos_id] * (most - len(r.allowed))] for r in requests], device=device
+        )
         self._tracker = None
         if any(any(request.constraints) for request in requests):
             self._tracker = Tracker(
-                [r.constraints for r in requests], classes, beam, model.eos_id, model.pad_id
+                [r.constraints for r in requests], allowed, classes, beam, model.eos_id, model.pad_id
             )
         # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
         self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
-        most_allowed = max(1, *(len(request.allowed) for request in requests))
         max_length = torch.tensor(limits, device=device)
         self._beams = _Beams(
             sentence=torch.arange(size, device=device),
             expected=torch.tensor([float(request.expected_length) for request in requests], device=device),
             max_length=max_length,
             owed_cost=torch.tensor([request.owed_cost for request in requests], device=device)[:, None, None],
-            allowed=torch.tensor(
-                [[*r.allowed, *[model.eos_id] * (most_allowed - len(r.allowed))] for r in requests],
-                device=device,
-            ),
+            allowed=allowed,
             best_finished=torch.full((size, settings.wanted), _NEVER, device=device),
             scores=torch.tensor([0.0] + [_NEVER] * (beam - 1), device=device).repeat(size, 1),
             allowance=(max_length[:, None] - 2.0).repeat(1, beam),

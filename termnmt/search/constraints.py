@@ -42,7 +42,7 @@ class TokenClasses:
 
     starts_word: Tensor  # begins with a letter or digit of a script with spaces
     ends_word: Tensor
-    reserved: Tensor  # written only where a constraint holds it
+    reserved: Tensor  # written only as the next token of a sequence that is still lacking
 
     def __post_init__(self) -> None:
         self.reserved_ids = self.reserved.nonzero()[:, 0]
@@ -64,8 +64,15 @@ class Tracker:
     """`tokens` [B, A] are the ids that the automata know: end-of-sentence, their own, then padding."""
 
     def __init__(
-        self, batch: Sequence[Constraints], classes: TokenClasses, beam: int, eos_id: int, pad_id: int
+        self,
+        batch: Sequence[Constraints],
+        allowed: Tensor,
+        classes: TokenClasses,
+        beam: int,
+        eos_id: int,
+        pad_id: int,
     ) -> None:
+        """`allowed` [B, any] are the reserved tokens that may be written outside the constraints too."""
         self._classes = classes
         device = classes.reserved.device
         symbols = [{eos_id: 0} for _ in batch]
@@ -97,6 +104,8 @@ class Tracker:
         limits = stack([np.array(quota, np.float32) for quota in quotas])
         self._quotas = torch.cat([limits, cost[:, :, None]], 2).permute(2, 1, 0)[..., None, None].contiguous()
         self.tokens = stack([np.array(list(known)) for known in symbols], pad_id)
+        is_allowed = (self.tokens[:, :, None] == allowed[:, None]).any(2)
+        self._reserved = (classes.reserved[self.tokens] & ~is_allowed)[:, None]  # [B, 1, A]
         self.most_owed = max(sentence.cost for sentence in batch)
         self._state = first_states.repeat(1, beam)[:, :, None]
         self._committed = cost.new_zeros(cost.shape[1], len(batch), beam, 1)
@@ -135,9 +144,11 @@ class Tracker:
         lacking = (needed - committed).clamp_(min=0)
         # The stretch either ends here with what it holds, or grows into a sequence that is lacking.
         if_ended = (needed - counts).clamp_(min=0).mul_(cost).sum(0)
-        if_grown = (lacking * cost).sum(0) - _entries(self._advance, state).mul_(lacking.sign()).amax(0)
+        paid = _entries(self._advance, state).mul_(lacking.sign()).amax(0)
+        if_grown = (lacking * cost).sum(0) - paid
 
         barred = _entries(self._fatal, state) | ((counts - most).amax(0).maximum(committed[FORBIDDEN]) > 0)
+        barred[:, :, :known] |= self._reserved & (paid[:, :, :known] == 0)
         may_end = (counts[..., 0] - needed_to_end[..., 0]).amin(0) >= 0
         return Transitions(state, committed, torch.minimum(if_ended, if_grown)), barred, may_end
 
@@ -154,6 +165,7 @@ class Tracker:
             self.owed[sentences],
             self._state[sentences],
         )
+        self._reserved = self._reserved[sentences]
         self._committed, self._quotas = self._committed[:, sentences], self._quotas[:, :, sentences]
 
 
