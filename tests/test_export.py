@@ -23,7 +23,8 @@ def tokenizers(folder):
 
 
 @torch.no_grad()
-def test_scores_equal_those_of_ctranslate2(model, sample, tmp_path):
+def test_scores_equal_those_of_ctranslate2(sample, tmp_path):
+    model = train(sample, tmp_path / "model", preset="transformer-micro", steps=30, batch_tokens=256).folder
     export(model, tmp_path / "ct2", "float32")
     peer, ours = ctranslate2.Translator(str(tmp_path / "ct2")), SavedModel.load(model, torch.device("cpu"))
     source_pieces, target_pieces = tokenizers(tmp_path / "ct2")

@@ -14,6 +14,7 @@ from termnmt.models.presets import PRESETS
 from termnmt.text.parallel import read_corpus
 from termnmt.training.data.cleaning import clean, hold_out, without_one_sided_directions
 from termnmt.training.run import given_settings
+from termnmt.training.sizing import complete
 
 EN_ZH = Langs("en", "zh")
 
@@ -30,7 +31,7 @@ def twenty(tmp_path_factory, pairs):
     return path
 
 
-SMALL_PRESETS = [name for name in PRESETS if not name.endswith(("-small", "-medium", "-base"))]
+SMALL_PRESETS = [name for name in PRESETS if not name.endswith(("-small", "-medium", "-base", "-large"))]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,32 @@ def test_training_and_loading_leave_the_global_generators_alone(tmp_path, twenty
     train(twenty, tmp_path, steps=3, dropout=0.1, teacher_forcing=0.8)
     Translator.load(tmp_path)
     assert (random.getstate(), torch.get_rng_state().tolist()) == before
+
+
+@pytest.mark.parametrize(
+    ("minutes", "copies", "preset"),
+    [
+        (0.1, 10, "aligned-micro"),
+        (5, 10, "aligned-tiny"),
+        (30, 60, "aligned-small"),
+        (90, 60, "aligned-medium"),
+    ],
+)
+def test_a_larger_budget_gets_a_larger_model(monkeypatch, pairs, minutes, copies, preset):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    config = complete(TrainConfig(minutes=minutes, precision="fp32"), pairs * copies, torch.device("cpu"))
+    assert config.model == PRESETS[preset].shape
+
+
+def test_only_an_aligned_transformer_gets_fewer_target_pieces(pairs):
+    def sizes(**settings):
+        config = complete(TrainConfig(minutes=15, **settings), pairs * 100, torch.device("cpu"))
+        return config.vocabulary_size, config.target_vocabulary_size
+
+    source, target = sizes()
+    assert target == int(0.6 * source)
+    assert sizes(preset="transformer-small") == sizes(preset="lstm") == (source, source)
+    assert sizes(vocabulary_size=7000) == (7000, 7000)
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path, twenty):

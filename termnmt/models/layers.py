@@ -15,8 +15,15 @@ from termnmt.models.dropout import PooledDropout
 from termnmt.models.kernels.cached_attention import CachedAttention
 from termnmt.models.presets import TransformerShape
 
+
+def _relu_squared(x: Tensor) -> Tensor:
+    x = x.relu_()
+    return x * x
+
+
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
+    "relu_squared": _relu_squared,
     "gelu": F.gelu,
     "gelu_tanh": partial(F.gelu, approximate="tanh"),
     "silu": F.silu,
@@ -117,7 +124,8 @@ class FeedForward(_Block):
         self.gated = nn.Linear(shape.width, shape.feed_forward, style.biases) if style.gated else None
         self.output = nn.Linear(shape.feed_forward, shape.width, style.biases)
         self._activation = _ACTIVATIONS[style.activation]
-        self.is_plain = style.activation == "relu" and not (style.biases or style.gated)
+        # The activation, where the layers have no bias or gate.
+        self.sole_activation = None if style.biases or style.gated else style.activation
         self.fused: nn.Module | None = None  # for translation, a faster replacement for the whole
         nn.init.zeros_(self.output.weight)
 

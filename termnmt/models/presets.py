@@ -18,7 +18,7 @@ class Style(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     epsilon: float = 1e-5
     post_norm: bool = False
     biases: bool = False
-    activation: Literal["relu", "gelu", "gelu_tanh", "silu"] = "relu"
+    activation: Literal["relu", "relu_squared", "gelu", "gelu_tanh", "silu"] = "relu"
     gated: bool = False
     head_width: Count | None = None  # None: the width shared among the heads
     positions: Literal["sinusoids", "table", "relative", "rotary"] = "sinusoids"
@@ -34,7 +34,14 @@ class Style(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     case_feature: bool = False  # subwords of the source are in lower case, with an embedding for their case
 
 
-ALIGNED = Style(positions="rotary", qk_norm=True, convolution=True, alignment_head=True, case_feature=True)
+ALIGNED = Style(
+    activation="relu_squared",
+    positions="rotary",
+    qk_norm=True,
+    convolution=True,
+    alignment_head=True,
+    case_feature=True,
+)
 
 
 class TransformerShape(_Shape, frozen=True, tag="transformer"):
@@ -123,9 +130,10 @@ PRESETS = {
         "A GPU and half a million pairs or more",
     ),
     # From small to large: without a choice, the largest that the data and the budget can train is taken.
-    "aligned-micro": _aligned(96, 3, 192, 1, 2, "under a minute on a laptop"),
-    "aligned-tiny": _aligned(128, 4, 512, 2, 2, "a few minutes on a laptop"),
-    "aligned-small": _aligned(256, 4, 768, 3, 2, "ten minutes to an hour on a laptop"),
-    "aligned-medium": _aligned(384, 6, 1152, 5, 2, "hours on a laptop, or minutes on a GPU"),
-    "aligned-base": _aligned(512, 8, 1536, 6, 3, "a GPU and half a million pairs or more"),
+    "aligned-micro": _aligned(96, 3, 192, 1, 2, "half a minute on a laptop"),
+    "aligned-tiny": _aligned(128, 4, 512, 2, 2, "a minute or two on a laptop"),
+    "aligned-small": _aligned(192, 3, 640, 3, 2, "three to ten minutes on a laptop"),
+    "aligned-medium": _aligned(256, 4, 768, 3, 2, "a quarter of an hour to two hours on a laptop"),
+    "aligned-base": _aligned(384, 6, 1152, 5, 2, "hours on a laptop, or minutes on a GPU"),
+    "aligned-large": _aligned(512, 8, 1536, 6, 3, "a GPU and half a million pairs or more"),
 }

@@ -95,10 +95,10 @@ def new_run(
     with ThreadPoolExecutor(1) as pool:  # the model is built while the words are aligned
         building = pool.submit(build)
         prepared = _prepared(split, texts)
+        renderings = usual_renderings(prepared.sources, prepared.targets, prepared.links)
     model = building.result()
     if not start:
         initialise_embeddings(model, prepared.sources, prepared.targets, prepared.links)
-    renderings = usual_renderings(prepared.sources, prepared.targets, prepared.links)
     model.lexicon = fine_tuning.merged_lexicon(model.lexicon, renderings)
     return Checkpoint(state, model.files()), prepared
 

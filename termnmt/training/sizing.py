@@ -17,14 +17,12 @@ FEWEST_TO_GENERALISE = 200  # fewer pairs can only be learnt by heart, and none 
 _MATRIX_RATE = {TransformerShape: 0.012, RecurrentShape: 0.016}  # for widths from 128 to 256
 _EMBEDDING_RATE = 0.003
 _LONG_RUN_STEPS = 4000  # a run with fewer gets higher rates and less momentum
-_TINY_TOKENS = 1.2e6  # after these, the tiny Transformer has overtaken the micro
-_TARGET_SHARE = (
-    0.6  # an aligned Transformer's target pieces for each source piece: its output layer is costly
-)
-_FEWEST_REDUCED = 3000  # target pieces, below which they are not reduced
+_TINY_TOKENS = 0.9e6  # after these, the tiny Transformer has overtaken the micro
+# The output layer is costly, so an aligned Transformer gets fewer target than source pieces.
+_TARGET_SHARE, _FEWEST_TARGET_PIECES = 0.6, 3000
 _DEFAULT_MINUTES = 15
-_MOST_EPOCHS = 60  # beyond these a corpus has nothing more to teach ...
-_FEWEST_STEPS = 400  # ... unless it is so small that they make fewer steps than these
+_MOST_EPOCHS = 60  # more gain nothing
+_FEWEST_STEPS = 400  # a tiny corpus gets more epochs, to reach these
 
 # Useful FLOP/s in training, roughly. They are constants so that a seeded run can be repeated.
 _CORE_SPEED = {torch.float32: 6e10, torch.bfloat16: 2e11}
@@ -54,7 +52,10 @@ def choose_dtype(config: TrainConfig, device: torch.device) -> torch.dtype:
 def complete(
     config: TrainConfig, pairs: Sequence[Pair], device: torch.device, processes: int = 1
 ) -> TrainConfig:
-    """`config` with a model, vocabulary size, batch size, dropout, rates and a limit on epochs."""
+    """`config` with a model, vocabulary size, batch size, dropout, rates and a limit on epochs.
+
+    They suit training on `pairs` with as many `processes`, each on a device like `device`.
+    """
     tokens = _tokens(pairs)
     if device.type in _DEVICE_SPEED:
         speed = _DEVICE_SPEED[device.type] * processes**0.8
@@ -65,8 +66,8 @@ def complete(
     chosen = PRESETS[config.preset].shape if config.preset else config.model
     target_size = config.target_vocabulary_size or vocabulary_size
     is_open = config.tokenizer == "subwords" and not (config.vocabulary_size or config.target_vocabulary_size)
-    if is_open and chosen and _is_aligned(chosen):
-        target_size = min(target_size, max(_FEWEST_REDUCED, int(_TARGET_SHARE * target_size)))
+    if is_open and (chosen is None or _is_aligned(chosen)):
+        target_size = min(target_size, max(_FEWEST_TARGET_PIECES, int(_TARGET_SHARE * target_size)))
     if not (config.epochs or config.steps):
         config = config.updated(epochs=most_epochs(pairs))
 
@@ -84,18 +85,19 @@ def complete(
         weights = _matrix_weights(shape)
         return (
             tokens > weights / 60
-            and tokens_seen(shape, config.batch_tokens or 2048) > 1e6 * (weights / 5e6) ** 3
+            and tokens_seen(shape, config.batch_tokens or 2048) > 1e6 * (weights / 1e6) ** 1.5
         )
 
-    micro, tiny, *larger = (shape for name, (shape, _) in PRESETS.items() if name.startswith("transformer"))
+    micro, tiny, *larger = (shape for shape, _ in PRESETS.values() if _is_aligned(shape))
     smallest = micro if time_for(tiny) < min(_TINY_TOKENS, 10 * tokens) else tiny
     shape = chosen or [smallest, *filter(suits, larger if smallest is tiny else [])][-1]
     seen = tokens_seen(shape, config.batch_tokens or 2048)
     batch_tokens = config.batch_tokens or int(min(16_384, max(512, min(2000, tokens / 100), 1.2 * seen**0.5)))
     dropout = 0.0 if config.dropout is None and len(pairs) < FEWEST_TO_GENERALISE else config.dropout
     if dropout is None:  # needed only once the data is seen many times
-        dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / 4))), 2)
-    haste = min(2.5, max(1, _LONG_RUN_STEPS * batch_tokens / seen) ** 0.5)
+        safe_epochs = 3 if _is_aligned(shape) else 4  # an aligned Transformer fits the data sooner
+        dropout = round(min(0.3, max(0.0, 0.06 * math.log2(seen / tokens / safe_epochs))), 2)
+    boost = min(2.5, max(1, _LONG_RUN_STEPS * batch_tokens / seen) ** 0.5)
     return msgspec.structs.replace(
         config,
         preset=None,
@@ -107,10 +109,10 @@ def complete(
         matrix_rate=config.matrix_rate
         or _MATRIX_RATE[type(shape)]
         * (min(1, 256 / shape.width) if shape.width >= 128 else 1.5)
-        * haste**0.5,
-        embedding_rate=config.embedding_rate or _EMBEDDING_RATE * haste,
-        warmup_steps=config.warmup_steps or round(30 / haste),
-        momentum=round(1 - 0.1 * haste**0.75, 2) if config.momentum is None else config.momentum,
+        * boost**0.5,
+        embedding_rate=config.embedding_rate or _EMBEDDING_RATE * boost,
+        warmup_steps=config.warmup_steps or round(30 / boost),
+        momentum=round(1 - 0.1 * boost**0.75, 2) if config.momentum is None else config.momentum,
     )
 
 

@@ -24,6 +24,21 @@ class Bf16Linear(nn.Module):
         return F.linear(x.bfloat16(), self._weight, self._bias)
 
 
+class Int8SquaredFeedForward(Int8FeedForward):
+    """Two layers around a squared ReLU, without biases. A row's scale passes through, squared."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner, first_scales = self._expand.product(x, "relu")
+        product, scales = self._output.positive_product(inner.mul_(inner))
+        return self._output.rescaled(product, scales * first_scales * first_scales)
+
+
+_FUSED: dict[str | None, type[Int8FeedForward]] = {
+    "relu": Int8FeedForward,
+    "relu_squared": Int8SquaredFeedForward,
+}
+
+
 @torch.no_grad()
 def fast_copy(network: Network) -> Network:
     """For translation only: int8 on x86, and a Transformer's layers in bf16 on a GPU."""
@@ -35,10 +50,8 @@ def fast_copy(network: Network) -> Network:
                 del module.attention.query, module.attention.key_value
         _replace_linears(fast, Int8Linear)
         for module in list(fast.modules()):
-            if isinstance(module, FeedForward) and module.is_plain:
-                module.fused = Int8FeedForward(
-                    cast(Int8Linear, module.expand), cast(Int8Linear, module.output)
-                )
+            if isinstance(module, FeedForward) and (fused := _FUSED.get(module.sole_activation)):
+                module.fused = fused(cast(Int8Linear, module.expand), cast(Int8Linear, module.output))
         # Subtracting the mean row changes no probability, and makes better use of the integers' range.
         table = network.output_weight
         fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias).logits
