@@ -13,8 +13,11 @@ GLOSSARY_ENTRIES = 3_000_000
 GLOSSARY_BYTES = 256 * 2**20
 GLOSSARY_MARKS = 20_000_000  # XML tags or JSON punctuation, each of which costs the parser an object
 COLUMNS = 256  # further ones are not read
-UNPACKED_BYTES = 256 * 2**20  # of gzip, zip and XLSX
-NESTING = 256  # of JSON; libxml2 holds XML to the same
+UNPACKED_BYTES = 256 * 2**20  # of gzip, zip, XLSX and DOCX
+NESTING = 256  # of JSON, XML, HTML and Markdown
+DOCUMENT_BYTES = 256 * 2**20
+DOCUMENT_TAGS = 5_000_000  # of XML or HTML; in Markdown, marks and lines
+DOCUMENT_UNITS = 1_000_000
 
 _UP_TO_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)*+(?:([\[{])|([\]}]))?', re.DOTALL)
 
@@ -50,6 +53,21 @@ def check_marks(count: int, path: StrPath) -> None:
 def check_unpacked(size: int, path: StrPath) -> None:
     if size > UNPACKED_BYTES:
         raise TermnmtError(f"unpacks to more than {UNPACKED_BYTES >> 20} MB; give it as plain text", path)
+
+
+def check_document(size: int, path: StrPath) -> None:
+    if size > DOCUMENT_BYTES:
+        raise TermnmtError(f"is larger than {DOCUMENT_BYTES >> 20} MB; split it into several files", path)
+
+
+def check_tags(count: int, path: StrPath) -> None:
+    if count > DOCUMENT_TAGS:
+        raise TermnmtError(f"has more than {DOCUMENT_TAGS:,} tags; split it into several files", path)
+
+
+def check_units(count: int, path: StrPath) -> None:
+    if count > DOCUMENT_UNITS:
+        raise TermnmtError(f"has more than {DOCUMENT_UNITS:,} texts; split it into several files", path)
 
 
 def check_nesting(
