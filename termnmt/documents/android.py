@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from termnmt.documents.document import DocumentFile
+from termnmt.documents.document import DocumentFile, UnsuitableFile
 from termnmt.documents.printf import FormatString, directives
 from termnmt.documents.units import Closing, Code, Markup, Piece, Unit, markup_of, merged
 from termnmt.documents.xml_tree import Element, XmlDocument, escape
-from termnmt.errors import TermnmtError
 
 _SYNTAX = re.compile(r'\\u([\dA-Fa-f]{4})|\\(.)|(")|([ \t\r\n]+)', re.DOTALL)
 _ESCAPED = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"})
@@ -22,7 +21,7 @@ class AndroidDocument(XmlDocument):
             problem = (
                 f"is XML that starts with <{self.root.name}>; of XML, only XLIFF and Android strings are read"
             )
-            raise TermnmtError(problem, self.name, self.root.line)
+            raise UnsuitableFile(problem, self.name, self.root.line)
         for resource in self.root.elements("string", "string-array", "plurals"):
             items = [resource] if resource.name == "string" else resource.elements("item")
             for place, item in enumerate(items if resource.attributes.get("translatable") != "false" else []):
@@ -40,7 +39,7 @@ class AndroidDocument(XmlDocument):
         if raw[-1:].isspace() and pieces and isinstance(pieces[-1], str):
             pieces[-1] = pieces[-1].removesuffix(" ")
         text = "".join(part.text for part in (item, *item.descendants("g", "b", "i", "u")))
-        is_format = directives(text) and item.attributes.get("formatted") != "false"
+        is_format = (directives(text) or "%%" in text) and item.attributes.get("formatted") != "false"
         printf = FormatString(text, can_number=True) if is_format else None
         unit = Unit(printf.read(pieces) if printf else pieces, item.line)
         if unit.has_words:

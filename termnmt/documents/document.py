@@ -3,6 +3,7 @@
 import codecs
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,10 @@ _SUPERSETS = {
     "gbk": "gb18030",
     "big5": "big5hkscs",
 }
+
+
+class UnsuitableFile(TermnmtError):
+    """A sound file that is not for this translation. In a folder it is skipped."""
 
 
 @dataclass(frozen=True)
@@ -57,20 +62,18 @@ class Document:
         """The file with the translations that its units were given."""
         raise NotImplementedError
 
-    def lines_of(self, translated: "Document") -> list[str | None]:
-        """For each unit, its line in a translation of this file, or None if that lacks it."""
+    def counterparts(self, translated: "Document") -> Sequence[Unit | None]:
+        """For each unit, that of a translation of this file, or None if the translation lacks it."""
         if all(unit.key is not None for unit in self.units):
             by_key = {unit.key: unit for unit in translated.units}
-            others = [by_key.get(unit.key) for unit in self.units]
-        elif len(self.units) == len(translated.units):
-            others = list(translated.units)
-        else:
+            return [by_key.get(unit.key) for unit in self.units]
+        if len(self.units) != len(translated.units):
             raise TermnmtError(
                 f"has {len(translated.units):,} texts but {self.name} has {len(self.units):,}; "
                 "the two must have the same structure",
                 translated.name,
             )
-        return [unit.line_of(other.pieces) if other else None for unit, other in zip(self.units, others)]
+        return translated.units
 
 
 class TextDocument(Document):

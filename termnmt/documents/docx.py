@@ -72,7 +72,7 @@ class DocxDocument(Document):
         for element in root.descendants("p", "docPr", "title", "subject", "lang"):
             if element.name == "p":
                 self._paragraphs += 1
-                if (paragraph := Paragraph(element, self._paragraphs)).unit.has_words:
+                if (paragraph := Paragraph(element, self.name, self._paragraphs)).unit.has_words:
                     self.add(paragraph.unit)
                     splicer.replace(paragraph.span, paragraph.written)
             elif element.name == "docPr":

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from termnmt.documents.units import LETTER, Closing, Code, Half, Markup, Piece, Unit, merged, paired
 from termnmt.documents.xml_tree import Element, escape
+from termnmt.errors import StrPath
+from termnmt.text import limits
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "fldSimple", "dir", "bdo")
 _PROPERTIES = ("pPr", "endParaRPr", "smartTagPr", "customXmlPr", "fldData")
@@ -32,7 +34,8 @@ class _Text(NamedTuple):
 class Paragraph:
     """Text in the commonest format of a paragraph or link is plain. Each run in another is a pair."""
 
-    def __init__(self, element: Element, number: int) -> None:
+    def __init__(self, element: Element, name: StrPath, number: int) -> None:
+        self._name, self._number = name, number
         self._prefix, self._namespace = element.prefix, element.namespace
         self._is_word = "wordprocessingml" in element.namespace
         self._texts: dict[Code, _Text] = {}  # codes that stand for text until the formats are known
@@ -116,7 +119,10 @@ class Paragraph:
             result.append(piece)
             if isinstance(piece, Code) and piece.kind == "pair":
                 starts.append(len(result) - 1)
-            elif isinstance(piece, Closing) and (start := starts.pop()) is not None:
+                if len(starts) > limits.NESTING:
+                    raise limits.too_deep(self._name, self._number)
+            elif isinstance(piece, Closing):
+                start = starts.pop()
                 code, inside = piece.code, result[start + 1 : -1]
                 markup = [
                     p.code.closing if isinstance(p, Closing) else getattr(p, "opening", "") for p in inside
@@ -168,7 +174,7 @@ class Paragraph:
         text = item.text
         if pieces and isinstance(last := pieces[-1], Closing) and (rest := _WORD.match(text)):
             if not LETTER.search(text):  # such as a raised number
-                pieces.append(Code("void", self._text_run(text, item.format), key=text))
+                pieces.append(Code("note", self._text_run(text, item.format), key=text))
                 return
             if not last.code.closing and _WORD.match(str(pieces[-2])[-1]):
                 pieces.insert(-1, rest[0])
@@ -201,6 +207,8 @@ def _code(element: Element, markup: Markup) -> Code:
         return Code("start", markup)
     if element.name in _UNSEEN or not element.name:
         return Code("end", markup)
+    if element.name in ("footnoteReference", "endnoteReference"):
+        return Code("note", markup, key=element.name)
     return Code("break" if element.name in _BREAKS else "void", markup, key=element.name)
 
 

@@ -26,13 +26,17 @@ _READERS = {
 
 def read_document(file: DocumentFile, format: str | None = None) -> Document:
     """Without a `format`, it follows from the file's name."""
-    if format is not None and format not in FORMATS:
-        raise TermnmtError(f"`format=` got {format!r}; there are {', '.join(FORMATS)}")
+    check_format(format)
     limits.check_document(len(file.data), file.name)
     is_xliff = format_suffix(file.name) == "xml" and re.search(rb"<xliff[\s>]", file.data[:2000])
     format = format or ("xliff" if is_xliff else format_of(file.name))
     module, name = _READERS[format].split(".")
     return getattr(import_module(f"termnmt.documents.{module}"), name)(file)
+
+
+def check_format(format: str | None) -> None:
+    if format is not None and format not in FORMATS:
+        raise TermnmtError(f"`format=` got {format!r}; there are {', '.join(FORMATS)}")
 
 
 def document_bytes(path: StrPath) -> bytes:

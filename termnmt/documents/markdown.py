@@ -134,7 +134,7 @@ class MarkdownDocument(TextDocument):
                 code, place = self._inline_html(events, place - 1)
                 yield code
             elif not step:
-                yield Code("void", (start, end), key=value)
+                yield Code("note" if kind == "FootnoteReference" else "void", (start, end), key=value)
             elif step < 0:
                 opened[-1].closing = self._closing(opened[-1], before.end, end)
                 yield Closing(opened.pop())
@@ -174,7 +174,7 @@ class MarkdownDocument(TextDocument):
         depth, nested = 0, 0
         for last in range(place, min(len(events), place + 1000)):
             depth += events[last].step
-            if depth < 0:
+            if depth < 0 or nested > 8:
                 break
             if events[last].kind == "InlineHtml" and (tag := re.match(r"<(/?)([\w:-]+)", events[last].value)):
                 nested += (tag[2].lower() == name) * (-1 if tag[1] else 1)

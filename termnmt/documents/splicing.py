@@ -46,14 +46,19 @@ class Splicer:
         return self.render((0, len(self._content)))
 
     def render(self, markup: Markup) -> str:
-        if isinstance(markup, str):
-            return markup
-        if isinstance(markup, list):
-            return "".join([self.render(part) for part in markup])
+        parts, stack = [], [markup]
+        while stack:
+            if isinstance(part := stack.pop(), list):
+                stack += reversed(part)
+            else:
+                parts.append(part if isinstance(part, str) else self._edited(part))
+        return "".join(parts)
+
+    def _edited(self, span: Span) -> str:
         if len(self._starts) != len(self._edits):
             self._edits.sort(key=lambda edit: (edit[0], -edit[1]))
             self._starts = [edit[0] for edit in self._edits]
-        position, last = markup
+        position, last = span
         parts, place = [], bisect_left(self._starts, position)
         while place < len(self._edits) and self._starts[place] < last:
             start, end, edit = self._edits[place]

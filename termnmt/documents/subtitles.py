@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 
 import regex
 
@@ -14,6 +15,7 @@ from termnmt.documents.units import Closing, Code, Half, Markup, Piece, Unit, ma
 from termnmt.errors import TermnmtError
 from termnmt.language.pairs import uses_spaces
 from termnmt.language.words import Span
+from termnmt.text import limits
 
 _COLUMNS, _UNSPACED_COLUMNS = 42, 32  # of a line; the second is 16 Chinese characters
 _LONGEST_PAUSE = 2.0  # seconds between two cues of one sentence
@@ -29,6 +31,7 @@ _LEAD = re.compile(
 )
 _DASH_IN_TAG = re.compile(r"(?:<[^<>]*>)+\s*[-–—](?!\d|-)")
 _SENTENCE_END = regex.compile(r"[\p{STerm}…♪♫\])）】][\p{Pe}\p{Pf}\"']*\Z")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff20]")
 _TRAILS_OFF = ("...", "…")
 
 
@@ -58,10 +61,7 @@ class SubtitleDocument(TextDocument):
             else:
                 groups.append([turn])
         for group in groups:
-            unit = Unit(
-                _joined(group, self.langs.source if self.langs else "en"), self.line_at(group[0].span[0])
-            )
-            if unit.has_words:
+            if (unit := self._unit(group)).has_words:
                 self._groups[self.add(unit)] = group
                 for turn in group:
                     self.splicer.replace(turn.span, partial(self._written, turn))
@@ -71,8 +71,7 @@ class SubtitleDocument(TextDocument):
 
     def _cues(self) -> Iterator[tuple[tuple[float, float], list[Span]]]:
         """The times of each cue, and its lines of text."""
-        lines = list(re.finditer(r"[^\r\n]*(?=\r?\n|\Z)", self.text))
-        lines = [line for line in lines if not line.start() or self.text[line.start() - 1] == "\n"]
+        lines = list(re.finditer(r"(?m)^.*", self.text))
         timings = [_TIMING.fullmatch(line[0]) for line in lines]
         cue: tuple[tuple[float, float], list[Span]] | None = None
         follows_gap = True
@@ -97,6 +96,8 @@ class SubtitleDocument(TextDocument):
 
     def _read_turns(self) -> Iterator[_Turn]:
         for times, lines in self._cues():
+            if lines and lines[-1][1] - lines[0][0] > limits.CUE_CHARACTERS:
+                raise self.error(f"this cue has more than {limits.CUE_CHARACTERS:,} characters", lines[0][0])
             turns: list[_Turn] = []
             for start, end in lines:
                 lead = _LEAD.match(self.text, start, end)
@@ -113,8 +114,8 @@ class SubtitleDocument(TextDocument):
                     yield turn
 
     def _pieces(self, raw: str) -> Iterator[Piece | Half]:
-        is_spaced = not self.langs or uses_spaces(self.langs.source)
-        raw = (" " * is_spaced).join(filter(None, map(str.strip, raw.split("\n"))))
+        lines = ["", *filter(None, map(str.strip, raw.split("\n")))]
+        raw = "".join(_gap(before, line) + line for before, line in pairwise(lines))
         unescape, position = html.unescape if self._is_vtt else str, 0
         for tag in self._tag.finditer(raw):
             yield unescape(raw[position : tag.start()])
@@ -149,19 +150,17 @@ class SubtitleDocument(TextDocument):
         """SRT has no escapes, so an invisible word joiner keeps text from being read as a tag or as times."""
         return self._tag.sub(lambda tag: f"{tag[0][0]}\u2060{tag[0][1:]}", text).replace("-->", "--\u2060>")
 
-    def lines_of(self, translated: Document) -> list[str | None]:
+    def counterparts(self, translated: Document) -> list[Unit]:
+        """The translation's cues are joined just as these are."""
         assert isinstance(translated, SubtitleDocument)
         if len(self._turns) != len(translated._turns):
-            problem = (
-                f"does not have the same cues and speakers as {self.name}, so the two cannot be compared"
-            )
+            problem = f"does not have the same cues and speakers as {self.name}"
             raise TermnmtError(problem, translated.name)
         others = dict(zip(self._turns, translated._turns))
-        language = self.langs.target if self.langs else "en"
-        joined = {
-            unit: _joined([others[turn] for turn in group], language) for unit, group in self._groups.items()
-        }
-        return [unit.line_of(Unit(pieces, 0).pieces) for unit, pieces in joined.items()]
+        return [translated._unit([others[turn] for turn in group]) for group in self._groups.values()]
+
+    def _unit(self, group: list[_Turn]) -> Unit:
+        return Unit(_joined(group), self.line_at(group[0].span[0]))
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
@@ -186,7 +185,12 @@ def _continues(group: list[_Turn], turn: _Turn) -> bool:
     return not is_caption or (words[-1].islower() and len(words[-1]) <= 4)
 
 
-def _joined(group: list[_Turn], language: str) -> list[Piece]:
+def _gap(before: str, after: str) -> str:
+    """What stands for a line break: a space, but nothing beside Chinese or Japanese."""
+    return "" if not before or _UNSPACED.search(before[-1] + after[:1]) else " "
+
+
+def _joined(group: list[_Turn]) -> list[Piece]:
     """A pair that closes one cue and opens the next is one pair."""
     pieces: list[Piece] = []
     for turn in group:
@@ -196,5 +200,6 @@ def _joined(group: list[_Turn], language: str) -> list[Piece]:
                 break
             same[Closing(first)] = pieces.pop()
             del own[0]
-        pieces += [" "] * bool(pieces and uses_spaces(language)) + [same.get(piece, piece) for piece in own]
+        gap = _gap(line_breaking.text_of(pieces), turn.text)
+        pieces += [gap, *(same.get(piece, piece) for piece in own)]
     return pieces

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from termnmt.config import TranslateOptions
-from termnmt.documents.document import Document, DocumentFile
+from termnmt.documents.document import Document, DocumentFile, UnsuitableFile
 from termnmt.documents.formats import read_document
 from termnmt.documents.units import Unit
 from termnmt.errors import StrPath, TermnmtError
@@ -148,10 +148,10 @@ def _check_langs(document: Document, langs: Langs) -> None:
     """Refuse a bilingual file that is for other languages than the model's."""
     source, target = document.source_language, document.target_language
     if source and base_language(source) != base_language(langs.source):
-        raise TermnmtError(f"has its source in {source}, but the model translates {langs}", document.name)
+        raise UnsuitableFile(f"has its source in {source}, but the model translates {langs}", document.name)
     if target and base_language(target) != base_language(langs.target):
         if not document.file.retranslate:
-            raise TermnmtError(
+            raise UnsuitableFile(
                 f"is to be translated into {target}, but the model translates {langs}; choose another model, "
                 "or pass `retranslate=True` to replace the file's translations and its language",
                 document.name,

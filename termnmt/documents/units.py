@@ -1,7 +1,7 @@
 """The model that every format shares: units of text with inline codes."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
@@ -13,8 +13,10 @@ Markup = str | Span | list["Markup"]  # new text, a range of the file, or severa
 State = Literal["reviewed", "unreviewed", "fuzzy"]
 
 LETTER = re.compile(r"[^\W\d_]")
-WRAPPING = re.compile(r"[ \t]*+[\r\n][ \t\r\n]*|(?P<run>[ \t]++)")  # a line break with its indentation
+_WRAPPING = re.compile(r"[ \t]*+[\r\n][ \t\r\n]*|(?P<run>[ \t]++)")  # a line break with its indentation
 
+_LAST_WORD = re.compile(r"[^\s\u2e80-\uffef]{1,40}\Z|\S{1,2}\Z")
+_SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)]*\Z")
 _CODE = re.compile(r'</?g(\d{1,9})>|<x(\d{1,9})/>|<br id="(\d{1,9})"/>')
 _CODE_LIKE = re.compile(r'</?(?:[gx]|br id=")(\d{1,9})', re.IGNORECASE)
 
@@ -23,11 +25,12 @@ _CODE_LIKE = re.compile(r'</?(?:[gx]|br id=")(\d{1,9})', re.IGNORECASE)
 class Code:
     """Markup inside a unit.
 
-    A `pair` encloses words. A `void` code may move like a word, and a `break` keeps its place. A `start` or
-    an `end` code is not visible to a reader, and is moved to that edge of the unit.
+    A `pair` encloses words. A `void` code may move like a word, and a `break` keeps its place. A `note`,
+    such as a footnote's mark, follows the word before it. A `start` or an `end` code is no part of the
+    sentence, and is moved to that edge of the unit.
     """
 
-    kind: Literal["pair", "void", "break", "start", "end"]
+    kind: Literal["pair", "void", "break", "note", "start", "end"]
     opening: Markup
     closing: Markup = ""
     key: Hashable = None  # equal for the same code in an existing translation
@@ -79,16 +82,31 @@ class Unit:
         self._numbers = _numbered(self.pieces, text)
         self.line = _line(self.pieces, self._numbers)
 
+    @property
+    def all_pieces(self) -> list[Piece]:
+        """With the white space and the codes at its edges."""
+        return [*self._before, *self.pieces, *self._after]
+
     def line_of(self, pieces: Iterable[Piece]) -> str:
         """An existing translation as a line, in which codes have the numbers of the unit's own."""
-        pieces = _trimmed(pieces, True, self._wrapped)[1]
+        pieces = list(pieces)
+        spare = Counter(_identity(p) for p in pieces if isinstance(p, Code)) - Counter(
+            map(_identity, self._numbers)
+        )
+        outside = spare & Counter(_identity(p) for p in (*self._before, *self._after) if isinstance(p, Code))
+        dropped: set[Piece] = set()  # as the unit's own codes at its edges are not in its line
+        for code in (piece for piece in pieces if isinstance(piece, Code)):
+            if outside[_identity(code)]:
+                outside[_identity(code)] -= 1
+                dropped |= {code, Closing(code)}
+        pieces = _trimmed((piece for piece in pieces if piece not in dropped), True, self._wrapped)[1]
         own: dict[Hashable, deque[int]] = defaultdict(deque)
         for code, number in self._numbers.items():
-            own[code.kind, code.key].append(number)
+            own[_identity(code)].append(number)
         further = count(max(self._numbers.values(), default=0) + 1)
         numbers = {}
         for code in (piece for piece in pieces if isinstance(piece, Code)):
-            same = own[code.kind, code.key]
+            same = own[_identity(code)]
             numbers[code] = same.popleft() if same else next(further)
         return _line(pieces, numbers)
 
@@ -186,7 +204,7 @@ def _trimmed(
     for piece in pieces:
         kind = piece.kind if isinstance(piece, Code) else None
         (ends if kind == "end" and visible else before if kind in ("start", "end") else visible).append(piece)
-    body, after = deque(merged(visible)), deque(ends)
+    body, after = deque(_with_notes_attached(merged(visible))), deque(ends)
     while body:
         first, last = body[0], body[-1]
         if isinstance(first, str) and first[0].isspace():
@@ -208,14 +226,46 @@ def _trimmed(
             after.appendleft(body.pop())
         else:
             break
-    text = [unwrapped(piece) if wrapped and isinstance(piece, str) else piece for piece in body]
+    text = [_unwrapped(piece) if wrapped and isinstance(piece, str) else piece for piece in body]
     return before, text, list(after)
 
 
-def unwrapped(text: str) -> str:
+def _with_notes_attached(pieces: list[Piece]) -> list[Piece]:
+    """A note becomes the end of a pair around the word before it, which the model does not see."""
+    result: list[Piece] = []
+    pair: Code | None = None
+    marks: list[Markup] = []  # of the notes that end that pair
+    for piece in pieces:
+        last = result[-1] if result else ""
+        if not (isinstance(piece, Code) and piece.kind == "note"):
+            result.append(piece)
+        elif isinstance(last, Closing) and last.code is pair:
+            marks.append(piece.opening)
+        elif isinstance(last, Closing):
+            start = next(place for place in reversed(range(len(result))) if result[place] is last.code)
+            result.insert(start, pair := Code("pair", "", marks := [piece.opening], piece.key))
+            result.append(Closing(pair))
+        elif (
+            isinstance(last, str)
+            and (word := _LAST_WORD.search(last[-40:]))
+            and not _SENTENCE_END.search(word[0])
+        ):
+            pair = Code("pair", "", marks := [piece.opening], piece.key)
+            result[-1:] = filter(None, [last.removesuffix(word[0]), pair, word[0], Closing(pair)])
+        else:
+            is_apart = isinstance(last, str) and last[-1:].isspace()  # as in "see note 4"
+            result.append(Code("void" if is_apart else "break", piece.opening, key=piece.key))
+    return result
+
+
+def _unwrapped(text: str) -> str:
     if "\n" not in text and "\r" not in text:
         return text
-    return WRAPPING.sub(lambda found: found["run"] or " ", text)
+    return _WRAPPING.sub(lambda found: found["run"] or " ", text)
+
+
+def _identity(code: Code) -> Hashable:
+    return code.kind, code.key
 
 
 def _numbered(pieces: Sequence[Piece], text: str) -> dict[Code, int]:

@@ -233,9 +233,14 @@ def _translation(unit: Unit) -> Markup:
 
 
 def _segments(element: Element | None) -> dict[str | None, Element]:
-    marks = element.descendants("mrk") if element else ()
-    segments = (mark for mark in marks if mark.attributes.get("mtype") == "seg")
-    return {mark.attributes.get("mid", str(place)): mark for place, mark in enumerate(segments)}
+    """By their ids. A segment cannot lie in another."""
+    segments: dict[str | None, Element] = {}
+    end = 0
+    for mark in element.descendants("mrk") if element else ():
+        if mark.attributes.get("mtype") == "seg" and mark.start >= end:
+            mid, end = mark.attributes.get("mid"), mark.end
+            segments[f"{mid} {len(segments)}" if mid in segments else mid] = mark
+    return segments
 
 
 def _has_content(target: Element) -> bool:

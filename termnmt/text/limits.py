@@ -18,6 +18,7 @@ NESTING = 256  # of JSON, XML, HTML and Markdown
 DOCUMENT_BYTES = 256 * 2**20
 DOCUMENT_TAGS = 5_000_000  # of XML or HTML; in Markdown, marks and lines
 DOCUMENT_UNITS = 1_000_000
+CUE_CHARACTERS = 2_000  # of a subtitle
 
 _UP_TO_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)*+(?:([\[{])|([\]}]))?', re.DOTALL)
 
