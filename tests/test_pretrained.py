@@ -9,20 +9,30 @@ import sys
 from functools import cache
 
 import pytest
+import safetensors.torch
 import torch
 
 from termnmt import TermnmtError, Translator, train
+from termnmt.language.pairs import Langs
 from termnmt.models.loading import open_model
+from termnmt.models.pretrained.variants import closest_code, usual_spelling
 from termnmt.models.tokenizers.markup import source_ids
 from termnmt.models.tokenizers.vocabulary import BOS, EOS
 from termnmt.text.parallel import read_pairs
 
 transformers = pytest.importorskip("transformers")
-from tiny_pretrained import FAMILIES, build  # noqa: E402
+from tiny_pretrained import FAIRSEQ_LANGUAGE_CODES, FAMILIES, build  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
 CPU = torch.device("cpu")
 T5 = "google-t5/t5-small"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TERMNMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +68,9 @@ def test_each_family_predicts_as_in_transformers(tiny, pairs, family):
     ours = open_model(folder, "en-zh", CPU)
     if language:
         tokenizer.src_lang = language
-    for source, target in [*pairs[::40], ("Ｗide　ﬁne ☃☃ text", pairs[0][1])]:
-        target = target.replace("，", ",").replace("？", "?").replace("！", "!")
+    # Transformers takes id 2 for every T5's unknown piece, which in MADLAD-400 is the end of the sentence.
+    awkward = "Ｗide　ﬁne text" + " ☃☃ ü 3°" * (family != "madlad")
+    for source, target in [*pairs[::40], (awkward, pairs[0][1])]:
         written = [*ours.vocabulary.encode_target(" " + target), EOS]
         ids = torch.tensor([source_ids(source, (), ours.vocabulary)]), torch.tensor([[BOS, *written[:-1]]])
         found = ours.network.logits(ours.network(*ids))[0][:, written]
@@ -68,6 +79,7 @@ def test_each_family_predicts_as_in_transformers(tiny, pairs, family):
         table = getattr(tokenizer, "target_encoder", None) or tokenizer.get_vocab() | getattr(
             tokenizer, "lang_token_to_id", {}
         )
+        names = [name.translate(str.maketrans("，？！：；（）", ",?!:;()")) for name in names]
         labels, lead = [table[name] for name in names], [table[name] for name in start]
         inputs = tokenizer(prefix + source, return_tensors="pt")
         expected = theirs(**inputs, decoder_input_ids=torch.tensor([lead + labels[:-1]])).logits
@@ -98,6 +110,11 @@ def test_each_family_keeps_the_promise_even_for_what_it_cannot_spell(tiny, famil
         ("marian", None, ">>cmn_Hans<<"),
         ("marian", "en-zh_TW", ">>cmn_Hant<<"),
         ("marian", "en-yue", ">>yue_Hans<<"),
+        ("marian", "en-zh_tw", ">>cmn_Hant<<"),
+        ("marian", "en-pt_BR", ">>pob<<"),
+        ("marian", "en-pt", ">>por<<"),
+        ("nllb", "fa-de", "pes_Arab"),
+        ("nllb", "no-de", "nob_Latn"),
         ("nllb", "zh_Hant-de", "zho_Hant"),
         ("nllb", "ar-de", "arb_Arab"),
         ("mbart50", "ja-en", "ja_XX"),
@@ -116,6 +133,9 @@ def test_language_tokens_follow_from_the_languages(tiny, family, langs, token):
         ("marian", "de-zh", "translates eng-zho, not de-zh"),
         ("marian", "en-fr", "has no language fr"),
         ("marian-separate", "en-fr", "translates eng-zho, not en-fr"),
+        ("marian-separate", "en-zh_TW", "not the Hant script"),
+        ("m2m100", "en-zh_TW", "not the Hant script"),
+        ("madlad", "en-fr", "has no language fr"),
         ("nllb", None, "langs="),
         ("t5", None, "langs="),
     ],
@@ -123,6 +143,73 @@ def test_language_tokens_follow_from_the_languages(tiny, family, langs, token):
 def test_languages_that_a_model_lacks_are_refused(tiny, family, langs, message):
     with pytest.raises(TermnmtError, match=message):
         Translator.load(tiny(family)[0], langs=langs)
+
+
+def test_each_of_nllbs_codes_names_itself_and_a_language_that_termnmt_knows():
+    codes = FAIRSEQ_LANGUAGE_CODES
+    assert [closest_code("nllb", code, codes, is_target=True) for code in codes] == codes
+    assert usual_spelling(Langs.parse("jpn_Jpan-zho_Hant")) == ("ja", "zh_Hant")
+
+
+def test_a_region_that_the_model_lacks_is_warned_of(tiny, caplog):
+    open_model(tiny("nllb")[0], "en-pt_PT", CPU)
+    assert "no variant for pt_PT" in caplog.text
+
+
+def test_full_width_marks_are_learnt_beside_the_ascii_ones_of_a_number(tiny, tmp_path):
+    pairs = {
+        "Is it red?": "它是红色的吗？",
+        "Yes, 1,000 are.": "是的，有1,000个。",
+        "Look, a cat.": "看，一只猫。",
+    }
+    (data := tmp_path / "pairs.txt").write_text("".join(f"{s}\t{t}\n" for s, t in pairs.items()), "utf-8")
+    rates = {"matrix_rate": 0.05, "embedding_rate": 0.05}
+    train(data, tmp_path / "tuned", start_from=tiny("marian")[0], steps=120, **rates)
+    assert [one.text for one in Translator.load(tmp_path / "tuned").translate(list(pairs))] == [
+        *pairs.values()
+    ]
+
+
+def test_an_untuned_model_writes_full_width_marks_but_keeps_a_terms_own(tiny, tmp_path):
+    folder, _, tokenizer = tiny("marian")
+
+    def fond_of_commas(weights):
+        weights["final_logits_bias"][0, tokenizer.convert_tokens_to_ids(",")] += 30
+
+    translator = Translator.load(altered(folder, tmp_path, fond_of_commas))
+    [result] = translator.translate(["Wear a mask."], {"mask": "红,蓝"}, strategy="constrained")
+    assert result.terms[0].status == "placed"
+    assert set(translator.translate(["Wear a mask."], beam=1)[0].text) == {"，"}
+
+
+def altered(folder, tmp_path, change):
+    copied = shutil.copytree(folder, tmp_path / "model", dirs_exist_ok=True)
+    change(weights := safetensors.torch.load_file(folder / "model.safetensors"))
+    safetensors.torch.save_file(weights, copied / "model.safetensors", {"format": "pt"})
+    return copied
+
+
+def test_nan_weights_are_refused_also_after_the_model_was_cached(tiny, tmp_path):
+    open_model(altered(tiny("t5")[0], tmp_path, lambda weights: None), "en-zh", CPU)
+    folder = altered(tiny("t5")[0], tmp_path, lambda weights: weights["shared.weight"][9].fill_(torch.nan))
+    with pytest.raises(TermnmtError, match="NaN"):
+        open_model(folder, "en-zh", CPU)
+
+
+def test_a_model_is_converted_once_unless_its_cache_is_damaged(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("TERMNMT_CACHE", str(tmp_path))
+    expected = open_model(tiny("mbart")[0], "en-zh", CPU).files()
+    [file] = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:-9])
+    assert open_model(tiny("mbart")[0], "en-zh", CPU).files() == expected
+    monkeypatch.setitem(sys.modules, "termnmt.models.pretrained.conversion", None)
+    assert open_model(tiny("mbart")[0], "en-zh", CPU).files() == expected
+
+
+@pytest.mark.parametrize(("langs", "name"), [("en-zh", "opus-mt-en-zh"), ("de-ja", "m2m100_418M")])
+def test_without_a_model_the_error_suggests_one(run, tmp_path, monkeypatch, langs, name):
+    monkeypatch.chdir(tmp_path)
+    assert f"{name} --langs {langs}" in run("translate", "--langs", langs, input="Hello.").stderr
 
 
 @pytest.mark.parametrize("family", ["mbart50", "t5-gated"])

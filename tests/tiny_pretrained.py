@@ -47,7 +47,11 @@ def numbered(path, *pieces):
 
 def marian(folder, english, chinese, separate=False):
     source, target = pieces_of(english, folder / "source.spm"), pieces_of(chinese, folder / "target.spm")
-    codes = [] if separate else [">>yue_Hans<<", ">>cmn_Hant<<", ">>cmn<<", ">>cmn_Hans<<"]
+    codes = (
+        []
+        if separate
+        else [">>yue_Hans<<", ">>cmn_Hant<<", ">>cmn<<", ">>cmn_Hans<<", ">>por<<", ">>pob<<", "Ж", "ü", "°"]
+    )
     vocabulary = numbered(
         folder / "vocab.json", "</s>", "<unk>", "<pad>", *source, *codes, *target * (not separate)
     )
@@ -90,6 +94,15 @@ def t5(folder, english, chinese, **style):
     return tokenizer, hf.T5Config(vocab_size=len(tokenizer), **T5, **style)
 
 
+def madlad(folder, english, chinese):
+    """A T5 whose decoder starts from its unknown piece, with id 0."""
+    ids = {"unk_id": 0, "pad_id": 1, "eos_id": 2, "bos_id": -1, "pad_piece": "<s>"}
+    codes = ["<2zh>", "<2zh_Hant>", "<2de>"]
+    pieces_of(english + chinese, folder / "spiece.model", user_defined_symbols=codes, **ids)
+    tokenizer = hf.T5Tokenizer.from_pretrained(folder, extra_ids=0, pad_token="<s>")
+    return tokenizer, hf.T5Config(vocab_size=len(tokenizer), pad_token_id=1, eos_token_id=2, **T5)
+
+
 # The builder; then as each model's card has it, the text before the source, the tokenizer's source
 # language and the decoder's first tokens.
 FAMILIES = {
@@ -100,6 +113,7 @@ FAMILIES = {
     "mbart": (mbart, "", "en_XX", ["zh_CN"]),
     "mbart50": (lambda *given: mbart(*given, hf.MBart50Tokenizer), "", "en_XX", ["</s>", "zh_CN"]),
     "t5": (t5, "translate English to Chinese: ", None, ["<pad>"]),
+    "madlad": (madlad, "<2zh> ", None, ["<unk>"]),
     "t5-gated": (
         lambda *given: t5(*given, feed_forward_proj="gated-gelu", tie_word_embeddings=False),
         "translate English to Chinese: ",

@@ -1,6 +1,5 @@
 """A pretrained model's embeddings and output layer, rearranged into our id space."""
 
-import re
 from itertools import cycle
 from typing import Any
 
@@ -8,6 +7,8 @@ import torch
 
 from termnmt.models.pretrained.languages import Direction
 from termnmt.models.pretrained.layers import Weights
+from termnmt.models.pretrained.punctuation import ASCII_PENALTY
+from termnmt.models.pretrained.stand_ins import stand_ins
 from termnmt.models.pretrained.tokenizers import Side
 from termnmt.models.tokenizers.base import BYTE_PIECES
 from termnmt.models.tokenizers.vocabulary import (
@@ -23,7 +24,6 @@ from termnmt.models.tokenizers.vocabulary import (
 )
 
 _NEVER_WRITTEN = -1e4
-_STAND_IN = re.compile(rb" [A-Z]{2,3}")
 
 
 def rearranged(
@@ -36,14 +36,15 @@ def rearranged(
     before, after = (tuple(map(framing.__getitem__, ids)) for ids in (direction.before, direction.after))
     sizes = Vocabulary(source.subwords, target.subwords, direction.langs, Frame(shared_pieces=shared))
     prefix = sizes.encode_source(" " + direction.prefix) if direction.prefix else []
+    slot_rows, _ = stand_ins(model, direction, source, target)
     frame = Frame((*before, *prefix), after, shared)
 
     # Markers and bytes begin as copies of the rarest pieces: distinct, of the right size, and improbable.
     spare = FIRST_PIECE + len(BYTE_PIECES)
-    rows = [row for row, _ in zip(cycle(reversed(target.ids)), range(spare))] + target.ids
+    rows = [row for row, _ in zip(cycle(reversed(dict.fromkeys(target.ids))), range(spare))] + target.ids
     rows[EOS], rows[FIRST_PIECE] = config.eos_token_id, unknown
     rows[BOS], rows[LEAD] = direction.start[-1], direction.start[0]
-    for slot, row in zip(SLOTS, _stand_ins(source, target)):
+    for slot, row in zip(SLOTS, slot_rows):
         rows[slot] = row
     table = decoder[rows]
     table[list(framing.values())] = encoder[list(framing)]
@@ -61,11 +62,5 @@ def rearranged(
     bias = getattr(model, "final_logits_bias", None)
     weights["output_bias"] = torch.zeros(len(rows)) if bias is None else bias[0, rows]
     weights["output_bias"][[PAD, BOS, LEAD, *FRAMING]] = _NEVER_WRITTEN
+    weights["output_bias"][[spare + place for place in target.twinned]] -= ASCII_PENALTY
     return Vocabulary(source.subwords, target.subwords, direction.langs, frame), weights
-
-
-def _stand_ins(source: Side, target: Side) -> list[int]:
-    """Rare acronyms that both sides know. A model copies them, so they serve as slots untaught."""
-    known = set(source.subwords.pieces)
-    pieces = zip(target.subwords.pieces[len(BYTE_PIECES) :], target.ids)
-    return [row for piece, row in pieces if _STAND_IN.fullmatch(piece) and piece in known][::-1]

@@ -1,106 +1,35 @@
-"""Opening a Hugging Face model. No code that comes with it is ever run."""
+"""Opening a Hugging Face model: from our cache if it was converted before, and else through Transformers."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import torch
-import transformers
-from msgspec.structs import replace
-
-from termnmt.errors import TermnmtError
 from termnmt.language.pairs import Langs
 from termnmt.models.folder import SavedModel
-from termnmt.models.info import DecodingDefaults, ModelInfo
 from termnmt.models.pretrained import hub
-from termnmt.models.pretrained.embeddings import rearranged
-from termnmt.models.pretrained.languages import Direction, direction
-from termnmt.models.pretrained.layers import converted
-from termnmt.models.pretrained.tokenizers import sides
-from termnmt.models.transformer import Transformer
-
-_FAMILIES = ("marian", "m2m_100", "mbart", "t5", "mt5")
-_LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-_DECODING = DecodingDefaults(
-    length_ratio=1.4, length_reward=0.3, clause_pieces=128, segment_pieces=160, repetition=0.5
-)
-
-
-class _Unreadable(TermnmtError):
-    pass
+from termnmt.models.pretrained.cache import CacheEntry
 
 
 def load_pretrained(name: str, langs: Langs | None) -> SavedModel:
-    """From a folder, else from the cache without a connection, else from the Hub."""
-    if Path(name).is_dir():
-        return _load(name, Path(name), langs)
-    if folder := hub.cached(name):
-        with suppress(_Unreadable):
-            return _load(name, folder, langs)
-    folder = hub.download_settings(name)
-    _settings(name, folder, langs)  # refuse before gigabytes are fetched
-    hub.download_weights(name)
-    return _load(name, folder, langs)
+    """From a folder, else from the Hub's cache without a connection, else from the Hub."""
+    is_local = Path(name).is_dir()
+    folder = Path(name) if is_local else hub.cached(name)
+    if folder and (model := CacheEntry(name, folder, langs).load()):
+        return model
 
+    from termnmt.models.pretrained.conversion import Unreadable, convert, read_settings  # takes seconds
 
-def _settings(name: str, folder: Path, langs: Langs | None) -> tuple[Any, Direction]:
-    with _reading(name):
-        family = transformers.PretrainedConfig.get_config_dict(folder, **_LOCAL)[0].get("model_type")
-        if family not in _FAMILIES:
-            raise TermnmtError(f"is a {family} model; termnmt takes Marian, M2M100, NLLB, mBART and T5", name)
-        config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
-        if 2 * len(tokenizer) < config.vocab_size:  # without its files, a tokenizer loads almost empty
-            raise ValueError("the tokenizer's files are missing")
-        return tokenizer, direction(name, config, tokenizer, langs)
+    def converted(folder: Path) -> SavedModel:
+        entry = CacheEntry(name, folder, langs)
+        entry.save(model := convert(name, folder, langs))
+        return model
 
-
-@torch.no_grad()
-def _load(name: str, folder: Path, langs: Langs | None) -> SavedModel:
-    tokenizer, way = _settings(name, folder, langs)
-    with _reading(name):
-        model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **_LOCAL
-        )
-        if missing := report["missing_keys"]:
-            raise ValueError(f"{min(missing)} is missing")
-        shape, weights = converted(name, model)
-        vocabulary, tables = rearranged(model, tokenizer.unk_token_id, way, *sides(tokenizer))
-        extras = {"own_output": "output_table" in tables, "output_bias": True, "lead": len(way.start) > 1}
-        shape = replace(shape, style=replace(shape.style, **extras))
-        with torch.device("meta"):
-            network = Transformer(shape, vocabulary.size, vocabulary.target_size)
-        network.load_state_dict({key: value.data for key, value in (weights | tables).items()}, assign=True)
-    info = ModelInfo(
-        model=shape,
-        tokenizer="subwords",
-        langs=way.langs,
-        strategies=("constrained",),
-        decoding=_DECODING,
-        pretrained=name if name != str(folder) else folder.resolve().name,
-        frame=vocabulary.frame,
-    )
-    return SavedModel(info, vocabulary, network.eval())
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    """Keeps Transformers quiet, and turns its many kinds of error into one."""
-    log = transformers.logging
-    verbosity, had_bars = log.get_verbosity(), log.is_progress_bar_enabled()
-    log.set_verbosity_error()
-    log.disable_progress_bar()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (TermnmtError, MemoryError):
-        raise
-    except Exception as error:
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise _Unreadable(f"cannot be read as a pretrained model ({reason})", name) from error
-    finally:
-        log.set_verbosity(verbosity)
-        if had_bars:
-            log.enable_progress_bar()
+    if is_local:
+        return converted(Path(name))
+    if folder:
+        with suppress(Unreadable):
+            return converted(folder)
+    download = hub.Download(name)
+    folder = download.settings()
+    read_settings(name, folder, langs)  # refuse before gigabytes are fetched
+    download.weights()
+    return converted(folder)
