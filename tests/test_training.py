@@ -81,7 +81,7 @@ def test_training_and_loading_leave_the_global_generators_alone(tmp_path, twenty
     [
         (0.1, 10, "aligned-micro"),
         (5, 10, "aligned-tiny"),
-        (30, 60, "aligned-small"),
+        (15, 60, "aligned-small"),
         (90, 60, "aligned-medium"),
     ],
 )

@@ -132,8 +132,8 @@ PRESETS = {
     # From small to large: without a choice, the largest that the data and the budget can train is taken.
     "aligned-micro": _aligned(96, 3, 192, 1, 2, "half a minute on a laptop"),
     "aligned-tiny": _aligned(128, 4, 512, 2, 2, "a minute or two on a laptop"),
-    "aligned-small": _aligned(192, 3, 640, 3, 2, "three to ten minutes on a laptop"),
-    "aligned-medium": _aligned(256, 4, 768, 3, 2, "a quarter of an hour to two hours on a laptop"),
+    "aligned-small": _aligned(192, 3, 640, 3, 2, "two to five minutes on a laptop"),
+    "aligned-medium": _aligned(256, 4, 768, 3, 2, "five minutes to an hour on a laptop"),
     "aligned-base": _aligned(384, 6, 1152, 5, 2, "hours on a laptop, or minutes on a GPU"),
     "aligned-large": _aligned(512, 8, 1536, 6, 3, "a GPU and half a million pairs or more"),
 }

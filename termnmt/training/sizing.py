@@ -83,10 +83,9 @@ def complete(
     def suits(shape: Shape) -> bool:
         """Whether there are enough data, and enough time, for the larger model to overtake a smaller."""
         weights = _matrix_weights(shape)
-        return (
-            tokens > weights / 60
-            and tokens_seen(shape, config.batch_tokens or 2048) > 1e6 * (weights / 1e6) ** 1.5
-        )
+        needed_data = weights / 60 * max(1, weights / 4e6)
+        needed_training = 0.75e6 * (weights / 1e6) ** 1.2  # fitted up to width 256
+        return tokens > needed_data and tokens_seen(shape, config.batch_tokens or 2048) > needed_training
 
     micro, tiny, *larger = (shape for shape, _ in PRESETS.values() if _is_aligned(shape))
     smallest = micro if time_for(tiny) < min(_TINY_TOKENS, 10 * tokens) else tiny
