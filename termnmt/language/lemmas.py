@@ -29,10 +29,12 @@ _SINGULARS = {
         savings surroundings thanks trivia was""",
     )
 }
+_LAST_WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{3,60}$")
+_PLURAL_ENDINGS = {"de": "en e n er s", "nl": "en s", "fr": "s x"} | dict.fromkeys(("en", "es", "pt"), "s es")
 _COMPOUNDING = {"da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "sv"}
 _LINKS = ("", "s", "n", "e", "en", "es")  # between the parts of a compound
 _SURELY_A_WORD = 9  # letters; the rest of a compound may be another, which no dictionary lists
-_SAMPLED_FORMS, _ENDINGS, _MOST_FORMS = 200_000, 60, 8
+_SAMPLING, _ENDINGS, _MOST_FORMS = 97, 60, 8
 _IRREGULAR_PLURAL = re.compile(r"(?:men|children|oxen|[lm]ice|feet|teeth|geese|people|[aix]|ae)$")
 
 
@@ -64,14 +66,32 @@ def dictionary_form(word: str, language: str) -> str | None:
 
 @lru_cache(maxsize=1 << 14)
 def inflected_forms(text: str, language: str) -> tuple[str, ...]:
-    """`text`, and the same with each other ending that its last word takes."""
-    head, space, word = text.rpartition(" ")
-    if not (inflects(language) and word.isalpha() and len(word) > 2 and word[1:].islower()):
+    """`text`, and the same with each other ending that its last word takes.
+
+    A compound that the dictionary lacks takes the endings of its last part, and a loan word may take -s.
+    """
+    if not (inflects(language) and (found := _LAST_WORD.search(text)) and found[0][1:].islower()):
         return (text,)
-    base = lemma(word, language)
-    guesses = (word[: len(word) - cut] + ending for cut, ending in _endings(base_language(language)))
-    forms = [form for form in guesses if len(form) > 2 and dictionary_form(form, language) == base]
-    return tuple(dict.fromkeys([text, *(head + space + form for form in forms)]))[:_MOST_FORMS]
+    word = found[0]
+    tails = (word[start:] for start in range(len(word) - 3 if base_language(language) in _COMPOUNDING else 0))
+    spelled = (form for tail in [word, *tails] for form in (tail, tail.capitalize()))
+    head = next((form for form in spelled if dictionary_form(form, language)), "")
+    base, stem = dictionary_form(head, language), text[: len(text) - len(head) + 1]
+    guesses = (head[: len(head) - cut] + ending for cut, ending in _endings(base_language(language)))
+    forms = [
+        stem + form[1:]
+        for form in guesses
+        if head and len(form) > 2 and dictionary_form(form, language) == base
+    ]
+    if len(set(forms)) < 2 and not dictionary_form(word + "s", language):
+        forms.append(text + "s")
+    return tuple(dict.fromkeys([text, *forms]))[:_MOST_FORMS]
+
+
+def plural(noun: str, language: str) -> str:
+    """A likely plural, by the language's usual endings; or else `noun` itself."""
+    guesses = (noun + ending for ending in _PLURAL_ENDINGS.get(base_language(language), "").split())
+    return next((guess for guess in guesses if guess in inflected_forms(noun, language)), noun)
 
 
 @cache
@@ -79,7 +99,7 @@ def _endings(language: str) -> list[tuple[int, str]]:
     """The commonest ways to inflect: how many letters a lemma loses, and what it gains."""
     dictionary = _dictionary(language)
     changes = Counter[tuple[int, str]]()
-    for form in islice(dictionary, 0, _SAMPLED_FORMS, 7):
+    for form in islice(dictionary, 0, None, _SAMPLING):
         base = dictionary[form]
         shared = sum(takewhile(bool, map(str.__eq__, form, base)))
         changes[len(base) - shared, form[shared:]] += 1

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from termnmt.search.constraints import Constraints, TokenClasses, Tracker
 from termnmt.search.interface import Rows, SearchModel, inherited
-from termnmt.search.scoring import best_tokens, repetition_penalty, share_beam
+from termnmt.search.scoring import best_tokens, guide_reward, repetition_penalty, share_beam
 
 _NEVER = -torch.inf
 _OVERDUE = 1e3  # the cost of each token owed beyond the allowance
@@ -26,6 +26,8 @@ class Request(NamedTuple):
     constraints: Constraints = Constraints()
     owed_cost: float = 0.0  # what each token that is still owed is expected to take from the score
     allowed: tuple[int, ...] = ()  # reserved tokens that it may write all the same
+    guide: tuple[int, ...] = ()  # a translation to stay near, from its BOS to its EOS
+    guide_reward: float = 0.0  # for each token that continues a long stretch of the guide
 
     @property
     def max_length(self) -> int:
@@ -57,6 +59,8 @@ class _Beams:
     max_length: Tensor  # [B]
     owed_cost: Tensor  # [B, 1, 1]
     allowed: Tensor  # [B, at least 1], padded with the end of the sentence
+    guide: Tensor  # [B, G], padded
+    guide_reward: Tensor  # [B, 1, 1]
     best_finished: Tensor  # [B, wanted]
     scores: Tensor  # [B, K]
     allowance: Tensor  # [B, K]: the most tokens that may be owed after this step
@@ -117,15 +121,11 @@ class _Search:
     ) -> None:
         self._model, self._classes, self._settings = model, classes, settings
         device, size, beam = classes.reserved.device, len(requests), settings.beam
-        width = max(len(request.source) for request in requests)
-        source = [[*r.source, *[model.pad_id] * (width - len(r.source))] for r in requests]
+        source = _padded([request.source for request in requests], model.pad_id, device)
         limits = [request.max_length for request in requests]
         self.steps_left = max(limits)
-        self._state = model.start(torch.tensor(source, device=device), beam, self.steps_left)
-        most = max(1, *(len(request.allowed) for request in requests))
-        allowed = torch.tensor(
-            [[*r.allowed, *[model.eos_id] * (most - len(r.allowed))] for r in requests], device=device
-        )
+        self._state = model.start(source, beam, self.steps_left)
+        allowed = _padded([request.allowed for request in requests], model.eos_id, device)
         self._tracker = None
         if any(any(request.constraints) for request in requests):
             self._tracker = Tracker(
@@ -140,6 +140,10 @@ class _Search:
             max_length=max_length,
             owed_cost=torch.tensor([request.owed_cost for request in requests], device=device)[:, None, None],
             allowed=allowed,
+            guide=_padded([r.guide for r in requests], model.pad_id, device),
+            guide_reward=torch.tensor([request.guide_reward for request in requests], device=device)[
+                :, None, None
+            ],
             best_finished=torch.full((size, settings.wanted), _NEVER, device=device),
             scores=torch.tensor([0.0] + [_NEVER] * (beam - 1), device=device).repeat(size, 1),
             allowance=(max_length[:, None] - 2.0).repeat(1, beam),
@@ -156,6 +160,8 @@ class _Search:
         at_limit = (beams.max_length == step + 1)[:, None]
         gains = log_probs + reward[:, None, None].masked_fill(at_limit[:, None], _NEVER)
         gains[:, :, 0] = log_probs[:, :, 0] if step else _NEVER
+        if beams.guide.shape[1] > 1:
+            gains.addcmul_(guide_reward(beams.tokens, candidates, beams.guide), beams.guide_reward)
         penalty = repetition_penalty(beams.tokens, candidates) if settings.repetition else None
 
         if tracker:
@@ -238,6 +244,11 @@ class _Search:
             if self._tracker:
                 self._tracker.keep(alive)
         return len(alive) > 0
+
+
+def _padded(rows: Sequence[Sequence[int]], fill: int, device: torch.device) -> Tensor:
+    width = max(1, *map(len, rows))
+    return torch.tensor([[*row, *[fill] * (width - len(row))] for row in rows], device=device)
 
 
 def _extended(history: Tensor, parents: Tensor, candidates: Tensor, chosen: Tensor) -> Tensor:

@@ -7,12 +7,14 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from termnmt.search.interface import Logits
 
 _BLOCKS = 512
 _SHALLOWEST = 6  # tokens in a block; with fewer, the plain way is as quick
 _HIDDEN_MASS = 1.2  # of a block's other tokens, in typical maxima; measured as 1.0 to 1.3 on four models
+_LONGEST_CONTEXT = 3  # tokens
 _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
 
 
@@ -78,6 +80,28 @@ def repetition_penalty(history: Tensor, candidates: Tensor) -> Tensor:
             same_last[:, :, 1:-1] & (history == history[:, :, -2:-1])[:, :, :-2]
         )
     return ((candidates.int()[..., None] == history[:, :, None]) * weights[:, :, None]).sum(3)
+
+
+def guide_reward(history: Tensor, candidates: Tensor, guide: Tensor) -> Tensor:
+    """[B, K, C], from 0 to 1: the share of a candidate's 2- to 4-grams that stand in `guide` [B, G].
+
+    An n-gram earns nothing once the hypothesis has written it (after Zhang et al. 2018).
+    """
+
+    def orders(text: Tensor) -> Tensor:
+        """How many of those n-grams stand in `text` [B, 1 or K, length]."""
+        matched = torch.ones_like(text[..., 1:], dtype=torch.bool).expand(-1, history.shape[1], -1)
+        depth = torch.zeros(matched.shape, dtype=torch.int8, device=text.device)
+        for back in range(1, min(_LONGEST_CONTEXT, history.shape[2], text.shape[2] - 1) + 1):
+            same = F.pad(text[..., :-back] == history[..., -back, None], (back - 1, 0))
+            matched = matched & same
+            depth += matched
+        if not depth.shape[2]:
+            return depth.new_zeros(candidates.shape)
+        return ((candidates[..., None] == text[:, :, None, 1:]) * depth[:, :, None]).amax(3)
+
+    earned = orders(guide[:, None])
+    return earned.masked_fill_(orders(history) >= earned, 0) / _LONGEST_CONTEXT
 
 
 def share_beam(ranks: Tensor, owed: Tensor, most_owed: int, beam: int) -> Tensor:

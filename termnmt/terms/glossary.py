@@ -18,6 +18,8 @@ from termnmt.terms.protected import DEFAULT
 from termnmt.terms.requirement import Requirement
 from termnmt.text import limits
 
+_MOST_PARTS = 8  # words of a term that may be terms of their own
+
 T = TypeVar("T")
 TermMapping = Mapping[str, Any]
 
@@ -171,9 +173,16 @@ def match_own_terms(
 
 
 def _unseen(entries: list[Entry], found: list[Requirement]) -> list[Entry]:
-    """An entry that repeats a found one in another case is not required a second time."""
+    """An entry that repeats a found one in another case, or is a part of one, is not required again."""
     seen = {requirement.entry for requirement in found}
     alike = {(entry.source.casefold(), entry.targets) for entry in entries if entry.source in seen}
+    alike |= {
+        (word.casefold(), (part,))
+        for r in found
+        if r.is_term and " " in r.source
+        for word in r.source.split()[:_MOST_PARTS]
+        for part in r.targets[0].split()[:_MOST_PARTS]
+    }
     return [entry for entry in entries if (entry.source.casefold(), entry.targets) not in alike]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import ahocorasick
 
-from termnmt.language.lemmas import compound_parts, inflects, lemma
+from termnmt.language.lemmas import compound_parts, inflected_forms, inflects, lemma
 from termnmt.language.values import Quantity
 from termnmt.language.words import TOKEN, Span, glued, tokens
 from termnmt.terms.requirement import Requirement
@@ -219,6 +219,10 @@ def _inflected(text: str, targets: Collection[str], language: str) -> dict[str, 
             if first + size <= len(words) and (key := lemmas[first : first + size]) in found:
                 found[key].append((words[first].start(), words[first + size - 1].end()))
     spans = {target: list(found[key]) for target, key in keys.items()}
+    for target in targets if len(words) * len(targets) <= _MOST_COMPOUND_TESTS else ():
+        spans[target] += [
+            span for form in inflected_forms(target, language) for span in occurrences(text, form)
+        ]
     for target in targets:
         if not (target[1:].islower() or target.istitle()):  # SAP and iPhone keep their case
             stem = next((word for word in tokens(target) if not word.islower()), "")

@@ -21,6 +21,8 @@ from termnmt.search.beam import Hypothesis
 
 _RIVALS = 6  # candidates that are compared with a draft
 _SCORE_WEIGHT = 0.1  # of a candidate's mean log-probability, beside its similarity to the draft
+_LENGTH_RANGE = 0.7, 1.4  # of a candidate over its draft, besides the terms
+_MOST_STRAYS = 2
 _FREE_ATTEMPTS = 3  # after these, no term is left to the model to inflect
 
 
@@ -68,7 +70,7 @@ class Seq2SeqEngine:
         plans = [self._plan(attempt, options) for attempt in attempts]
         found = iter(self._searcher.search([p.request for p in plans if p], options, check_cancelled))
         return [
-            self._ranked(self._candidates(next(found), plan), attempt) if plan else ()
+            _near_draft(self._candidates(next(found), plan), attempt, plan) if plan else ()
             for plan, attempt in zip(plans, attempts)
         ]
 
@@ -86,11 +88,14 @@ class Seq2SeqEngine:
         segment, rejected = attempt
         if not rejected and self._planner.wants_draft(options):
             return self._planner.plan(Segment(segment.text), options, Corrections())._replace(is_draft=True)
-        searches = [verdicts for verdicts in rejected if not verdicts[0].candidate.is_draft]
-        if not searches:
-            return self._planner.plan(segment, options, Corrections())
+        draft = _draft_of(attempt)
+        if not (searches := rejected[bool(draft) :]):
+            tokens = tuple(cast(_Trace, draft.trace).tokens) if draft else ()
+            return self._planner.plan(segment, options, Corrections(draft=tokens))
         before = cast(_Trace, searches[-1][0].candidate.trace).plan.corrections
         corrections = _corrected(before, searches[-1], options.inflect)
+        if searches[-1][0].candidate.is_draft and before.strays < _MOST_STRAYS:
+            corrections = corrections._replace(strays=before.strays + 1)
         if options.inflect and (corrections == before or len(searches) >= _FREE_ATTEMPTS):
             corrections = corrections._replace(exact=frozenset(segment.requirements))
         return None if corrections == before else self._planner.plan(segment, options, corrections)
@@ -113,16 +118,31 @@ class Seq2SeqEngine:
             }
             yield Candidate(text, score, spans, ends, log_probs, plan.is_draft, _Trace(plan, tokens))
 
-    def _ranked(self, candidates: Iterator[Candidate], attempt: Attempt) -> Iterable[Candidate]:
-        """Constraints can make a model drop or repeat half of a sentence; its draft shows the whole."""
-        if not (attempt.rejected and (draft := attempt.rejected[0][0].candidate).is_draft):
-            return candidates
-        own = ngrams(draft.text)
 
-        def merit(candidate: Candidate) -> float:
-            return similarity(own, ngrams(candidate.text)) + _SCORE_WEIGHT * fmean(candidate.log_probs)
+def _draft_of(attempt: Attempt) -> Candidate | None:
+    first = attempt.rejected[0][0].candidate if attempt.rejected else None
+    return first if first and first.is_draft else None
 
-        return chain(sorted(islice(candidates, _RIVALS), key=merit, reverse=True), candidates)
+
+def _near_draft(candidates: Iterator[Candidate], attempt: Attempt, plan: Plan) -> Iterable[Candidate]:
+    """Constraints can make a model drop or repeat a clause, and its draft shows the whole sentence.
+
+    If every candidate does, the draft is offered again, to be searched from once more or else repaired.
+    """
+    if not (draft := _draft_of(attempt)):
+        return candidates
+    own, required = ngrams(draft.text), [r for r in attempt.segment.requirements if r.targets]
+    shortest = _LENGTH_RANGE[0] * (len(draft.text) - sum(len(r.source) for r in required) / 2)
+    longest = _LENGTH_RANGE[1] * len(draft.text) + sum(len(r.targets[0]) + 1 for r in required)
+    whole = (candidate for candidate in candidates if shortest <= len(candidate.text) <= longest)
+
+    def merit(candidate: Candidate) -> float:
+        return similarity(own, ngrams(candidate.text)) + _SCORE_WEIGHT * fmean(candidate.log_probs)
+
+    if best := sorted(islice(whole, _RIVALS), key=merit, reverse=True):
+        return chain(best, whole)
+    trace = cast(_Trace, draft.trace)
+    return [draft._replace(trace=trace._replace(plan=trace.plan._replace(corrections=plan.corrections)))]
 
 
 def _capitalised(parts: list[str], tokens: Sequence[int], plan: Plan) -> list[str]:
@@ -146,4 +166,5 @@ def _corrected(before: Corrections, verdicts: Sequence[Verdict], inflect: bool) 
         for verdict in verdicts
         for span in (*verdict.forbidden, *verdict.added)
     }
-    return Corrections(before.banned | banned, before.exact.union(verdicts[0].unmet if inflect else ()))
+    exact = before.exact.union(verdicts[0].unmet if inflect else ())
+    return before._replace(banned=before.banned | banned, exact=exact)

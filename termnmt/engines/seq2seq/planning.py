@@ -12,19 +12,21 @@ from termnmt.engines.protocol import Segment
 from termnmt.engines.seq2seq.batching import SearchStyle
 from termnmt.engines.seq2seq.knowledge import Knowledge
 from termnmt.errors import TermnmtError
-from termnmt.language.lemmas import inflected_forms
+from termnmt.language.lemmas import inflected_forms, plural
+from termnmt.language.pairs import base_language
 from termnmt.language.verbatim import blanked
 from termnmt.language.words import is_word_char
 from termnmt.models.folder import SavedModel
 from termnmt.models.info import Strategy
 from termnmt.models.tokenizers.base import UNKNOWN
 from termnmt.models.tokenizers.markup import Mark, restore, source_ids
-from termnmt.models.tokenizers.vocabulary import EXACT, FIRST_PIECE, HINT, LEMMA, NO_SPACE, SLOTS
+from termnmt.models.tokenizers.vocabulary import BOS, EOS, EXACT, FIRST_PIECE, HINT, LEMMA, NO_SPACE, SLOTS
 from termnmt.search.beam import Request
 from termnmt.search.constraints import Constraint, Constraints, Tokens
 from termnmt.terms.requirement import Requirement
 
 _UNKNOWN_PIECE = FIRST_PIECE + UNKNOWN
+_DRAFT_REWARD = 0.5
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
 # What a token that is still owed is expected to cost: little where the model has been shown it.
@@ -46,6 +48,8 @@ class Corrections(NamedTuple):
 
     banned: frozenset[Tokens] = frozenset()  # ways to write unwanted text that got past the automaton
     exact: frozenset[Requirement] = frozenset()  # terms that are no longer left to the model to inflect
+    draft: Tokens = ()  # the model's own translation, which lacks something
+    strays: int = 0  # searches that found nothing near the draft
 
 
 class Plan(NamedTuple):
@@ -128,7 +132,8 @@ class Planner:
                 continue
             if strategy == "tag":
                 marker = HINT if requirement.soft else LEMMA if may_inflect else EXACT
-                marks.append(Mark(start, end, None, requirement.targets[:_SHOWN_TARGETS], marker, self._bare))
+                shown_targets = self._shown(requirement) if may_inflect else requirement.targets
+                marks.append(Mark(start, end, None, shown_targets[:_SHOWN_TARGETS], marker, self._bare))
             if not (may_inflect or (strategy == "tag" and requirement.soft)):
                 spelled.append(self._with_forms(requirement) if options.inflect else requirement)
 
@@ -142,12 +147,18 @@ class Planner:
                 (*constraints, *self._constraints(spelled)), (*forbidden, *sorted(corrections.banned))
             ),
             owed_cost=owed_cost,
+            guide=(BOS, *corrections.draft, EOS) if corrections.draft else (),
+            guide_reward=_DRAFT_REWARD * (1 + corrections.strays),
             allowed=self._allowed(segment, slots, options) if self._guards else (),
         )
         is_capitalised = (
             options.inflect and segment.text[0].isupper() and any(r.is_term for r in segment.requirements)
         )
         return Plan(request, marks, slots, corrections, is_capitalised)
+
+    def _shown(self, term: Requirement) -> Sequence[str]:
+        """The targets in the tag of a term that the model may inflect."""
+        return term.targets
 
     def _with_forms(self, requirement: Requirement) -> Requirement:
         """With the inflected forms of a term's targets, and with a capital where it begins the sentence."""
@@ -300,6 +311,11 @@ class UntaughtPlanner(PretrainedPlanner):
 
     def check_options(self, options: TranslateOptions) -> None:
         """It knows no strategy, and so takes any."""
+
+    def _shown(self, term: Requirement) -> Sequence[str]:
+        """The model copies the number that it reads, and in English only plurals match as other forms."""
+        is_plural = base_language(self._info.langs.source) == "en" and len(term.source) > len(term.entry)
+        return [plural(term.targets[0], self._info.langs.target)] if is_plural else term.targets
 
     def _strategy(self, requirement: Requirement, asked: str, may_inflect: bool, slot_free: bool) -> Strategy:
         if not requirement.span:
