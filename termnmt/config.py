@@ -89,6 +89,7 @@ class TranslateOptions(Settings, frozen=True, kw_only=True):
     beam: Width = 4
     nbest: Width = 1  # distinct translations to return
     length_reward: Annotated[float, msgspec.Meta(ge=-10, le=10)] | None = None  # None: as calibrated
+    coverage: Annotated[float, msgspec.Meta(ge=0, le=10)] | None = None  # None: as calibrated
     clause_pieces: Count | None = None  # None: as calibrated
     batch_size: Count | None = None  # sentences decoded at once
     protect: tuple[str, ...] = ()  # regular expressions for further text to carry over as it stands

@@ -11,8 +11,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from termnmt.models.presets import TransformerShape
 from termnmt.search.beam import Request, SearchSettings, _Search, beam_search
 from termnmt.search.constraints import Constraint, Constraints, TokenClasses, Tracker
+from termnmt.search.coverage import Coverage
 from termnmt.search.interface import Logits
-from termnmt.search.scoring import best_tokens, repetition_penalty
+from termnmt.search.scoring import best_tokens, guide_reward, repetition_penalty
 from test_models import network_of
 
 PAD, BOS, EOS = 0, 1, 2
@@ -207,3 +208,35 @@ def test_blind_steps_never_read_a_tensor_on_the_host():
 
     assert operations(1) & waiting
     assert not operations(8) & waiting
+
+
+def test_the_guide_reward_equals_counting_n_grams():
+    rng = random.Random(0)
+    for _ in range(200):
+        history, guide = ([rng.randrange(3, 6) for _ in range(rng.randint(1, 8))] for _ in range(2))
+
+        def depth(text, token, history=history):
+            grams = [[*history[-n:], token] for n in (1, 2, 3) if n <= len(history)]
+            return sum(any(text[at : at + len(gram)] == gram for at in range(len(text))) for gram in grams)
+
+        expected = [depth(guide, t) / 3 * (depth(guide, t) > depth(history, t)) for t in range(3, 6)]
+        found = guide_reward(torch.tensor([[history]]), torch.tensor([[[3, 4, 5]]]), torch.tensor([guide]))
+        assert found[0, 0].tolist() == pytest.approx(expected), (history, guide)
+
+
+def test_a_source_piece_earns_its_reward_once_and_ending_early_is_charged():
+    # Source piece 1 becomes 4 or 5, and source piece 2 becomes 5 or 6.
+    targets = torch.tensor([[0, 0], [4, 5], [5, 6]])
+    probabilities = torch.tensor([[0, 0], [0.99, 0.09], [0.09, 0.99]])
+    coverage = Coverage(
+        lambda s: (targets[s], probabilities[s], probabilities[s]), torch.tensor([[1, 2, 0]]), 8, 1, 1
+    )
+    candidates, first = torch.tensor([[[EOS, 4, 5, 6, 7]]]), torch.tensor([[0]])
+    rewards = [coverage.rewards(candidates)[0, 0]]
+    for column in (1, 3):
+        coverage.advance(first, torch.tensor([[column]]))
+        rewards.append(coverage.rewards(candidates)[0, 0])
+    full, tenth = 0.2 * math.log(100), 0.2 * math.log(10)
+    assert (rewards[0] - rewards[2])[1:].tolist() == pytest.approx([full, 2 * tenth, full, 0], abs=1e-5)
+    assert (rewards[1] - rewards[2])[1:].tolist() == pytest.approx([0, tenth, full, 0], abs=1e-5)
+    assert rewards[0][0] < rewards[1][0] < rewards[2][0] == 0 and rewards[2][4] < 0

@@ -82,7 +82,7 @@ def prose_issues(
     carried = [(r.span, span) for r, span in zip(requirements, spans) if r.span and r.kind != "term"]
     source_prose = blanked(source, sorted(span for span, _ in carried))
     prose = blanked(text, sorted(span for _, span in carried if span))
-    yield from (Issue("doubled_word", found) for found in _doubled(prose, source_prose, langs))
+    yield from (Issue("doubled_word", found) for found in doubled_words(prose, source_prose, langs))
     source_words, words = _WORD.findall(source_prose), _WORD.findall(prose)
     size, source_size = _size(words), _size(source_words)
     if _is_untranslated(source_words, words, langs):
@@ -96,7 +96,7 @@ def prose_issues(
             yield Issue("too_long", text)
 
 
-def _doubled(text: str, source: str, langs: Langs) -> list[str]:
+def doubled_words(text: str, source: str, langs: Langs) -> list[str]:
     """Unless the source repeats a word too, as "researchers research" does."""
     found = list((_DOUBLED_WORD if uses_spaces(langs.target) else _DOUBLED_HAN).finditer(text))
     if not found:

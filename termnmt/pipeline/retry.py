@@ -1,11 +1,11 @@
 """Asks the engine for each segment, and again for those whose candidates all fail the check."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Attempt, Candidate, Engine, Segment, Verdict
-from termnmt.pipeline.check import check_candidate
+from termnmt.pipeline.check import check_candidate, doubled_words
 from termnmt.pipeline.segment import has_words
 
 _MOST_ATTEMPTS = 5
@@ -17,7 +17,7 @@ def translate_segments(
     options: TranslateOptions,
     check_cancelled: Callable[[], None],
 ) -> list[list[Verdict]]:
-    """For each segment up to `nbest` candidates that passed, or else the best of its last attempt.
+    """For each segment up to `nbest` candidates that passed, or else the one that needs the least repair.
 
     A segment for which the engine gave nothing keeps its source text.
     """
@@ -37,15 +37,34 @@ def translate_segments(
         asked, pending = pending, {}
         offers = engine.translate(list(asked.values()), options, check_cancelled)
         for (index, (segment, rejected)), candidates in zip(asked.items(), offers, strict=True):
-            passed, failed = _sorted_out((judge(one, segment) for one in candidates), options.nbest)
+            passed, failed = _sorted_out(
+                (judge(one, segment) for one in _undoubled_first(candidates, segment, engine)), options.nbest
+            )
             if passed or failed:
-                results[index] = passed or failed[:1]
+                results[index] = passed or [min([*failed[:1], *results.get(index, ())], key=_faults)]
             if failed and not passed:
                 pending[index] = Attempt(segment, [*rejected, failed])
     return [
         results.get(index) or [judge(Candidate(segment.text), segment)]
         for index, segment in enumerate(segments)
     ]
+
+
+def _undoubled_first(
+    candidates: Iterable[Candidate], segment: Segment, engine: Engine
+) -> Iterator[Candidate]:
+    """A doubled word fails no check, but a candidate without one is preferred."""
+    doubled = []
+    for candidate in candidates:
+        if doubled_words(candidate.text, segment.text, engine.langs):
+            doubled.append(candidate)
+        else:
+            yield candidate
+    yield from doubled
+
+
+def _faults(verdict: Verdict) -> int:
+    return len(verdict.unmet) + len(verdict.forbidden) + len(verdict.added)
 
 
 def _without_engine(segment: Segment) -> Candidate | None:

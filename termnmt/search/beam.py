@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from termnmt.search.constraints import Constraints, TokenClasses, Tracker
+from termnmt.search.coverage import Coverage, TranslationTable
 from termnmt.search.interface import Rows, SearchModel, inherited
 from termnmt.search.scoring import best_tokens, guide_reward, repetition_penalty, share_beam
 
@@ -26,6 +27,7 @@ class Request(NamedTuple):
     constraints: Constraints = Constraints()
     owed_cost: float = 0.0  # what each token that is still owed is expected to take from the score
     allowed: tuple[int, ...] = ()  # reserved tokens that it may write all the same
+    marked: tuple[int, ...] = ()  # places in the source that a constraint already accounts for
     guide: tuple[int, ...] = ()  # a translation to stay near, from its BOS to its EOS
     guide_reward: float = 0.0  # for each token that continues a long stretch of the guide
 
@@ -42,6 +44,8 @@ class SearchSettings(NamedTuple):
     exact: bool = True  # else probabilities are estimates
     pruned: bool = False  # whether hopeless hypotheses are dropped
     blind_steps: int = 1  # taken between looks at what is finished; a look makes the host wait for a GPU
+    table: TranslationTable | None = None  # with it, translating a source piece is rewarded
+    coverage: float = 1.0  # scales that reward
 
 
 class Hypothesis(NamedTuple):
@@ -131,6 +135,12 @@ class _Search:
             self._tracker = Tracker(
                 [r.constraints for r in requests], allowed, classes, beam, model.eos_id, model.pad_id
             )
+        self._coverage = None
+        if settings.table and settings.coverage:
+            plain = source.scatter(
+                1, _padded([r.marked for r in requests], source.shape[1] - 1, device), model.pad_id
+            )
+            self._coverage = Coverage(settings.table, plain, len(classes.reserved), beam, settings.coverage)
         # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
         self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
         max_length = torch.tensor(limits, device=device)
@@ -160,6 +170,8 @@ class _Search:
         at_limit = (beams.max_length == step + 1)[:, None]
         gains = log_probs + reward[:, None, None].masked_fill(at_limit[:, None], _NEVER)
         gains[:, :, 0] = log_probs[:, :, 0] if step else _NEVER
+        if self._coverage:
+            gains += self._coverage.rewards(candidates)
         if beams.guide.shape[1] > 1:
             gains.addcmul_(guide_reward(beams.tokens, candidates, beams.guide), beams.guide_reward)
         penalty = repetition_penalty(beams.tokens, candidates) if settings.repetition else None
@@ -196,6 +208,8 @@ class _Search:
         beams.tokens = _extended(beams.tokens, parents, candidates, chosen)
         beams.log_probs = _extended(beams.log_probs, parents, log_probs, chosen)
         self._state.reorder(parents)
+        if self._coverage:
+            self._coverage.advance(parents, chosen)
         if tracker:
             tracker.advance(transitions, chosen)
             beams.allowance = allowance.gather(1, parents) - 1
@@ -243,6 +257,8 @@ class _Search:
             self._state.keep(alive)
             if self._tracker:
                 self._tracker.keep(alive)
+            if self._coverage:
+                self._coverage.keep(alive)
         return len(alive) > 0
 
 

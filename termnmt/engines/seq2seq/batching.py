@@ -42,7 +42,8 @@ class Searcher:
         self._info, self._exact, self._style = models[0].info, precision == "full", style
         networks = [model.network if self._exact else fast_copy(model.network) for model in models]
         self._network = Ensemble(networks) if networks[1:] else networks[0]
-        self._device = networks[0].device
+        self._device, table = networks[0].device, networks[0].lexical_table
+        self._table = table.translations if table else None
         self._vocabulary = vocabulary = models[0].vocabulary
         self._classes = _token_classes(vocabulary, style.markers, style.guarded, self._device)
 
@@ -79,6 +80,8 @@ class Searcher:
             self._exact,
             pruned=wanted == 1 and (self._style.always_pruned or not self._exact),
             blind_steps=1 if self._device.type == "cpu" else _BLIND_STEPS,
+            table=self._table,
+            coverage=1.0 if options.coverage is None else options.coverage,
         )
 
     def _is_plain(self, beam: int) -> bool:

@@ -23,7 +23,7 @@ _RIVALS = 6  # candidates that are compared with a draft
 _SCORE_WEIGHT = 0.1  # of a candidate's mean log-probability, beside its similarity to the draft
 _LENGTH_RANGE = 0.7, 1.4  # of a candidate over its draft, besides the terms
 _MOST_STRAYS = 2
-_FREE_ATTEMPTS = 3  # after these, no term is left to the model to inflect
+_FREE_ATTEMPTS = 3  # after these, every requirement is enforced
 
 
 class _Trace(NamedTuple):
@@ -91,13 +91,16 @@ class Seq2SeqEngine:
         draft = _draft_of(attempt)
         if not (searches := rejected[bool(draft) :]):
             tokens = tuple(cast(_Trace, draft.trace).tokens) if draft else ()
-            return self._planner.plan(segment, options, Corrections(draft=tokens))
+            unmet = frozenset(r for r in rejected[0][0].unmet if not r.is_term) if draft else frozenset()
+            return self._planner.plan(segment, options, Corrections(enforced=unmet, draft=tokens))
         before = cast(_Trace, searches[-1][0].candidate.trace).plan.corrections
-        corrections = _corrected(before, searches[-1], options.inflect)
+        corrections = _corrected(before, searches[-1])
         if searches[-1][0].candidate.is_draft and before.strays < _MOST_STRAYS:
             corrections = corrections._replace(strays=before.strays + 1)
-        if options.inflect and (corrections == before or len(searches) >= _FREE_ATTEMPTS):
-            corrections = corrections._replace(exact=frozenset(segment.requirements))
+        if not (draft or options.inflect):  # all was enforced from the start
+            corrections = corrections._replace(enforced=before.enforced)
+        elif corrections == before or len(searches) >= _FREE_ATTEMPTS:
+            corrections = corrections._replace(enforced=frozenset(segment.requirements))
         return None if corrections == before else self._planner.plan(segment, options, corrections)
 
     def _candidates(self, hypotheses: list[Hypothesis], plan: Plan) -> Iterator[Candidate]:
@@ -160,11 +163,10 @@ def _written(segment: Segment, candidate: Candidate) -> Written:
     return Written(segment.text, plan.marks, tokens, candidate.token_ends)
 
 
-def _corrected(before: Corrections, verdicts: Sequence[Verdict], inflect: bool) -> Corrections:
+def _corrected(before: Corrections, verdicts: Sequence[Verdict]) -> Corrections:
     banned = {
         tuple(cast(_Trace, verdict.candidate.trace).tokens[verdict.candidate.tokens_of(span)])
         for verdict in verdicts
         for span in (*verdict.forbidden, *verdict.added)
     }
-    exact = before.exact.union(verdicts[0].unmet if inflect else ())
-    return before._replace(banned=before.banned | banned, exact=exact)
+    return before._replace(banned=before.banned | banned, enforced=before.enforced.union(verdicts[0].unmet))

@@ -1,10 +1,9 @@
 """Turns a segment's requirements into markup for the model and constraints for the search."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from termnmt.config import TranslateOptions
@@ -20,7 +19,18 @@ from termnmt.models.folder import SavedModel
 from termnmt.models.info import Strategy
 from termnmt.models.tokenizers.base import UNKNOWN
 from termnmt.models.tokenizers.markup import Mark, restore, source_ids
-from termnmt.models.tokenizers.vocabulary import BOS, EOS, EXACT, FIRST_PIECE, HINT, LEMMA, NO_SPACE, SLOTS
+from termnmt.models.tokenizers.vocabulary import (
+    BOS,
+    EOS,
+    EXACT,
+    FIRST_PIECE,
+    HINT,
+    LEMMA,
+    NO_SPACE,
+    SLOTS,
+    TAG,
+    TERM_END,
+)
 from termnmt.search.beam import Request
 from termnmt.search.constraints import Constraint, Constraints, Tokens
 from termnmt.terms.requirement import Requirement
@@ -47,7 +57,7 @@ class Corrections(NamedTuple):
     """What earlier attempts at a segment showed."""
 
     banned: frozenset[Tokens] = frozenset()  # ways to write unwanted text that got past the automaton
-    exact: frozenset[Requirement] = frozenset()  # terms that are no longer left to the model to inflect
+    enforced: frozenset[Requirement] = frozenset()  # no longer left to the model to write in its own way
     draft: Tokens = ()  # the model's own translation, which lacks something
     strays: int = 0  # searches that found nothing near the draft
 
@@ -70,7 +80,7 @@ class Planner:
 
     def __init__(self, model: SavedModel, knowledge: Knowledge) -> None:
         self._info, self._vocabulary, self._knowledge = model.info, model.vocabulary, knowledge
-        self._blank = "" if model.info.blank_slots else os.environ.get("BLANK")
+        self._blank = "" if model.info.blank_slots else None
         self._spellings = lru_cache(maxsize=1 << 14)(self._find_spellings)
         self._enclosing = lru_cache(maxsize=1 << 14)(self._find_enclosing)
 
@@ -107,7 +117,9 @@ class Planner:
             if not requirement.targets:
                 continue
             # The forms of a target are not known here: the model writes one freely, and the check judges it.
-            may_inflect = options.inflect and requirement.is_term and requirement not in corrections.exact
+            may_inflect = options.inflect and requirement.is_term and requirement not in corrections.enforced
+            if corrections.draft and not requirement.is_term and requirement not in corrections.enforced:
+                continue  # the draft has it, and many constraints at once would garble the sentence
             slot_free = len(slots) < len(SLOTS)
             strategy = self._strategy(requirement, options.strategy, may_inflect, slot_free)
             if strategy != "placeholder":
@@ -140,8 +152,10 @@ class Planner:
         texts = list(dict.fromkeys(text for r in segment.requirements for text in r.forbidden))[:_MOST_BANS]
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
         forbidden += [tokens for text in self._rivals(segment, spelled) for tokens in self._spellings(text)]
+        source = tuple(source_ids(segment.text, marks, vocabulary) if marks else plain)
         request = Request(
-            source=tuple(source_ids(segment.text, marks, vocabulary) if marks else plain),
+            source=source,
+            marked=_marked_places(source) if marks else (),
             expected_length=max(1, length) * self._info.decoding.length_ratio,
             constraints=Constraints(
                 (*constraints, *self._constraints(spelled)), (*forbidden, *sorted(corrections.banned))
@@ -270,6 +284,12 @@ class Planner:
             for char in set(piece):
                 holding[char].append(token)
         return holding
+
+
+def _marked_places(source: Sequence[int]) -> tuple[int, ...]:
+    """From each slot or tag to its end."""
+    depths = accumulate((token == TAG or token in SLOTS) - (token == TERM_END) for token in source)
+    return tuple(place for place, depth in enumerate(depths) if depth)
 
 
 class PretrainedPlanner(Planner):
