@@ -125,14 +125,11 @@ class ChatEngine:
         self, connection: Connection, attempt: Attempt, options: TranslateOptions
     ) -> list[Candidate]:
         rejected = [verdicts[0] for verdicts in attempt.rejected]
-        is_repeat = len(rejected) > 1 and any(rejected[-1].candidate is v.candidate for v in rejected[:-1])
-        if len(rejected) < _ATTEMPTS and not is_repeat:
-            marked = MarkedSegment(attempt.segment, hide_terms=options.strategy == "placeholder")
-            if candidate := await self._ask(connection, marked, rejected):
-                return [candidate]
-        # The pipeline repairs the last candidate that it got, so end with the least faulty one.
-        best = min(rejected, key=lambda v: len([*v.unmet, *v.forbidden, *v.added]), default=None)
-        return [best.candidate] if best and best.candidate is not rejected[-1].candidate else []
+        if len(rejected) >= _ATTEMPTS:
+            return []
+        marked = MarkedSegment(attempt.segment, hide_terms=options.strategy == "placeholder")
+        candidate = await self._ask(connection, marked, rejected)
+        return [candidate] if candidate else []
 
     async def _ask(
         self, connection: Connection, marked: MarkedSegment, rejected: Sequence[Verdict]
