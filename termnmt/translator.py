@@ -7,6 +7,15 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from termnmt.config import Precision, TranslateOptions
+from termnmt.documents.document import DocumentFile
+from termnmt.documents.folder import TranslatedFolder, plan_folder, translate_planned, write_document
+from termnmt.documents.formats import document_bytes
+from termnmt.documents.translation import (
+    Progress,
+    TranslatedDocument,
+    read_for_translation,
+    translate_documents,
+)
 from termnmt.engines.protocol import Engine
 from termnmt.errors import Cancelled, StrPath, TermnmtError
 from termnmt.language.mismatch import warn_of_wrong_language
@@ -17,8 +26,9 @@ from termnmt.pipeline.consistency import Consistency
 from termnmt.pipeline.processes import WorkerProcesses
 from termnmt.pipeline.run import finish_lines, translate_lines
 from termnmt.results import AttentionMap, Translation
-from termnmt.terms.glossary import Terms, match_lines
+from termnmt.terms.glossary import Glossary, TermMapping, Terms, match_lines
 from termnmt.terms.protected import untagged
+from termnmt.text.outputs import check_output
 
 if TYPE_CHECKING:
     from termnmt.models.info import ModelInfo
@@ -99,6 +109,70 @@ class Translator:
         settings = TranslateOptions().updated(**options)
         matched = zip(lines, match_lines(lines, terms, self.langs, None, settings.protection))
         return list(self.stream([matched], settings, cancel))
+
+    def translate_file(
+        self,
+        path: StrPath,
+        output: StrPath,
+        terms: Glossary | TermMapping | None = None,
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        retranslate: bool = False,
+        progress: Progress | None = None,
+        cancel: threading.Event | None = None,
+        **options: Any,
+    ) -> TranslatedDocument:
+        """Translate a document, such as a DOCX, PO or HTML file. The output appears whole or not at all.
+
+        Args:
+            path: The document.
+            output: The file to write, which is not `path`.
+            terms: A glossary or a dict.
+            format: Such as "po" or "docx", where the name does not show it.
+            encoding: In place of the one that the file declares or that is detected.
+            retranslate: Whether to replace the translations that a PO or XLIFF file has.
+            progress: Is called with the number of distinct texts that are done, and their total.
+            cancel: Once another thread sets it, the call raises `Cancelled`.
+            options: The fields of `TranslateOptions`.
+        """
+        settings = TranslateOptions().updated(**options)
+        check_output(output, [path])
+        file = DocumentFile(document_bytes(path), path, self.langs, encoding, retranslate)
+        documents = [read_for_translation(file, format)]
+        [result] = translate_documents(self, documents, terms, settings, progress, cancel)
+        write_document(result, output)
+        return result
+
+    def translate_folder(
+        self,
+        path: StrPath,
+        output: StrPath,
+        terms: Glossary | TermMapping | None = None,
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        retranslate: bool = False,
+        progress: Progress | None = None,
+        cancel: threading.Event | None = None,
+        **options: Any,
+    ) -> TranslatedFolder:
+        """Translate the documents under `path` into the same tree under `output`.
+
+        The arguments are those of `translate_file`, but `format` chooses the files. A file that cannot be
+        read does not stop the others: its error is among the result's `errors`.
+        """
+        settings, plan = TranslateOptions().updated(**options), plan_folder(path, output, format)
+        return translate_planned(
+            self,
+            plan,
+            terms,
+            settings,
+            encoding=encoding,
+            retranslate=retranslate,
+            progress=progress,
+            cancel=cancel,
+        )
 
     def stream(
         self,

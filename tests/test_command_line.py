@@ -131,7 +131,7 @@ def test_results_hold_control_characters_only_off_a_terminal(run, tmp_path):
     assert "a fox \x9b2J" in run(*arguments).stdout
 
 
-@pytest.mark.parametrize("name", ["a.po", "a.SRT", "a.xlf", "a.html", "a.docx", "a.json", "a.md", "a.po.gz"])
+@pytest.mark.parametrize("name", ["a.pdf", "a.PPTX", "a.xlsx", "a.yaml", "a.csv", "a.tmx.gz"])
 def test_a_structured_file_is_refused_unless_it_is_called_text(run, tmp_path, name):
     (tmp_path / name).write_text("I see a cat.\n")
     refused = run("translate", name, "--model", FROZEN, "-o", "out")

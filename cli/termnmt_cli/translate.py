@@ -10,10 +10,16 @@ import click
 from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import emit, input_chunks, progress_bar, report_matches, results_file, say, warn
+from termnmt_cli.document_job import DocumentJob
+from termnmt_cli.documents import format_option
 from termnmt_cli.options import PATH
 
 if TYPE_CHECKING:
+    from termnmt.config import TranslateOptions
+    from termnmt.language.pairs import Langs
+    from termnmt.pipeline.annotate import Line
     from termnmt.results import Tally, Translation
+    from termnmt.terms.glossary import Glossary
 
 
 @click.command()
@@ -24,12 +30,8 @@ if TYPE_CHECKING:
 @options.as_json
 @click.option("--jsonl", is_flag=True, help="Read JSON Lines with terms for each line, as from FILE.jsonl.")
 @options.terms_key
-@click.option(
-    "--format",
-    "file_format",
-    type=click.Choice(["text"]),
-    help="Read FILE as plain lines, whatever its name.",
-)
+@format_option
+@click.option("--retranslate", is_flag=True, help="Replace the translations that a PO or XLIFF file has.")
 @options.strategy
 @click.option("--soft", is_flag=True, help="Let the model decline a term.")
 @options.guarantee_rules
@@ -66,6 +68,7 @@ def translate(
     jsonl: bool,
     terms_key: str | None,
     file_format: str | None,
+    retranslate: bool,
     review: Path | None,
     langs: Any,
     precision: Any,
@@ -73,57 +76,92 @@ def translate(
     encoding: str | None,
     **settings: Any,
 ) -> None:
-    """Translate FILE, or standard input, line by line.
+    """Translate FILE, which holds plain lines or is a document or a folder; or else standard input.
 
-    Example: termnmt translate manual.txt --terms dict.tsv -o manual.zh
+    Documents are PO, XLIFF, HTML, Markdown, SRT, VTT, DOCX, JSON and Android strings.
+
+    Example: termnmt translate manual.docx --terms dict.tsv -o manual.zh.docx
     """
     from termnmt.config import TranslateOptions
-    from termnmt.results import Tally, review_table, summary_of_issues
+    from termnmt.results import Tally
     from termnmt.terms.audit import looks_noisy
-    from termnmt.terms.formats import write_table
-    from termnmt.terms.glossary import numbered
-    from termnmt.terms.json_lines import match_json_lines
     from termnmt.text.outputs import check_outputs
-    from termnmt.text.structured import check_plain_text, format_suffix
+    from termnmt.text.structured import format_of, format_suffix
 
     jsonl = jsonl or bool(terms_key)
     if jsonl and file_format:
-        raise click.UsageError("--format text does not go with --jsonl or --terms-key.")
-    if file and not (jsonl or file_format):
-        check_plain_text(file)
-        jsonl = format_suffix(file) in ("jsonl", "ndjson")
+        raise click.UsageError(f"--format {file_format} does not go with --jsonl or --terms-key.")
     chat = {name: settings.pop(name) for name in options.ENDPOINT_SETTINGS}
-    model_files = (path for model in models or ["model"] for path in Path(model).glob("*"))
-    check_outputs([results_file(output), review], [file, chat["prompt"], *term_files, *model_files])
     rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
     chosen = TranslateOptions().updated(**settings)
-    chunks = input_chunks(file, encoding)
+    model_files = (path for model in models or ["model"] for path in Path(model).glob("*"))
+    inputs = [file, chat["prompt"], *term_files, *model_files]
+    job = None
+    if not jsonl and ((file and file.is_dir()) or (file_format or format_of(file or "")) != "text"):
+        if chosen.nbest > 1 and not as_json:
+            raise click.UsageError("A document holds one translation, so --nbest needs --json.")
+        job = DocumentJob(file, output, file_format, encoding, retranslate, as_json)
+        job.check_outputs(review, inputs)
+        langs = langs or job.langs_for(models, chat["endpoint"])
+    else:
+        jsonl = jsonl or (not file_format and format_suffix(file or "") in ("jsonl", "ndjson"))
+        check_outputs([results_file(output), review], inputs)
+        chunks = input_chunks(file, encoding)
     from termnmt.translator import Translator
 
     translator = Translator.load(*models, langs=langs, device=device, precision=precision, **chat)
     glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
     if reason := looks_noisy(glossary):
         warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
-    match = partial(glossary.matcher(translator.langs).match, protection=chosen.protection)
-    if jsonl:
-        matched = match_json_lines(
-            chunks, file or "standard input", translator.langs, match, terms_key, chosen.protection
-        )
-    else:
-        match_next = numbered(match, file or "standard input")
-        matched = (((line, match_next(line)) for line in chunk) for chunk in chunks)
 
     tally, started = Tally(keeps_doubtful=bool(review)), time.monotonic()
-    results = _counted(translator.stream(matched, chosen), tally, bool(output))
-    emit(_formatted(results, as_json, settings["nbest"] > 1), output)
-    say(f"Translated {counted(tally.lines, 'line')} in {time.monotonic() - started:.1f} s.")
-    if term_files or tally.statuses:
+    if job:
+        for result in job.translate(translator, glossary, chosen):
+            tally.add(result)
+    else:
+        matched = _matched(
+            chunks, file or "standard input", translator.langs, glossary, chosen, jsonl, terms_key
+        )
+        results = _counted(translator.stream(matched, chosen), tally, bool(output))
+        emit(_formatted(results, as_json, chosen.nbest > 1), output)
+    amount = job.amount() if job else counted(tally.lines, "line")
+    say(f"Translated {amount} in {time.monotonic() - started:.1f} s.")
+    if tally.statuses or (term_files and (tally.lines or not job)):
         report_matches(str(tally) if tally.statuses else None, tally.near_misses)
+    _report_issues(tally, review, as_json, job)
+    if job:
+        job.finish()
+
+
+def _matched(
+    chunks: Iterable[list[str]],
+    name: Path | str,
+    langs: "Langs",
+    glossary: "Glossary",
+    chosen: "TranslateOptions",
+    jsonl: bool,
+    terms_key: str | None,
+) -> Iterable[Iterable["Line"]]:
+    from termnmt.terms.glossary import numbered
+    from termnmt.terms.json_lines import match_json_lines
+
+    match = partial(glossary.matcher(langs).match, protection=chosen.protection)
+    if jsonl:
+        return match_json_lines(chunks, name, langs, match, terms_key, chosen.protection)
+    match_next = numbered(match, name)
+    return (((line, match_next(line)) for line in chunk) for chunk in chunks)
+
+
+def _report_issues(tally: "Tally", review: Path | None, as_json: bool, job: DocumentJob | None) -> None:
+    from termnmt.results import review_table, summary_of_issues
+    from termnmt.terms.formats import write_table
+
     if tally.issues:
         hint = "" if review or as_json else " --review or --json lists them."
         say(f"{summary_of_issues(tally.issues, tally.lines_with_issues)}.{hint}")
     if review:
-        write_table(review_table(tally.doubtful), review)
+        table = review_table(tally.doubtful)
+        write_table(job.with_places(table) if job else table, review)
         say(f"Listed {counted(len(tally.doubtful), 'row')} to review in {review}.")
 
 

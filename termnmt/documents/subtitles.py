@@ -75,8 +75,10 @@ class SubtitleDocument(TextDocument):
         timings = [_TIMING.fullmatch(line[0]) for line in lines]
         cue: tuple[tuple[float, float], list[Span]] | None = None
         follows_gap = True
-        for line, timing, next_timing in zip(lines, timings, [*timings[1:], None]):
-            is_label = next_timing and (line[0].strip().isdigit() or (self._is_vtt and follows_gap))
+        for line, timing, following in zip(lines, timings, [*(line[0] for line in lines[1:]), ""]):
+            is_label = _LOOKS_LIKE_TIMING.match(following) and (
+                line[0].strip().isdigit() or (self._is_vtt and follows_gap)
+            )
             if timing or (self._is_vtt and not line[0].strip()):
                 yield from filter(None, [cue])
                 cue = timing and ((_seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])), [])

@@ -50,9 +50,3 @@ def format_of(path: StrPath) -> str:
                 path,
             )
     return named_format(path) or "text"
-
-
-def check_plain_text(path: StrPath) -> None:
-    """Refuse a file whose name shows that it holds more than lines of text."""
-    if format_of(path) != "text":
-        raise TermnmtError("is a document; pass `format='text'` if it is plain lines", path)
