@@ -67,6 +67,20 @@ def test_a_format_string_stays_valid(flag, source, line, reply, written):
     assert result == f'{HEADER}#, fuzzy, {flag}\nmsgid "{source}"\nmsgstr "{written}"\n'
 
 
+@pytest.mark.parametrize(
+    ("source", "line", "reply", "written"),
+    [
+        ("&Open...", "Open...", "打开...", "打开(&O)..."),
+        ("Save _As", "Save As", "Speichern als", "Speichern _als"),
+        ("E&xit {x}", "Exit {x}", "{x} Ende", "{x} Ende(&X)"),
+        *((text, text, "x", "x") for text in ("R&D", "a &amp; b", "file_name", "_a_", "u?a=1&b=2")),
+    ],
+)
+def test_an_access_key_is_hidden_from_the_model(source, line, reply, written):
+    result = translated("a.po", f'{HEADER}msgid "{source}"\nmsgstr ""', {line: reply})
+    assert result.endswith(f'msgstr "{written}"')
+
+
 def test_po_in_its_declared_encoding_comes_out_as_utf8():
     text = HEADER + 'msgid "a"\nmsgstr "Größe"\n'
     assert translated("a.po", text.replace("UTF-8", "ISO-8859-1").encode("latin-1")) == text.encode()

@@ -43,6 +43,7 @@ def test_html_text_and_attributes_are_translated_and_code_is_not():
             "<nav><a>Home</a> | <a>About</a></nav><a><div>One</div><div>Two</div></a>",
             ["Home", "About", "One", "Two"],
         ),
+        ("<p>a<span> </span>b", ["a b"]),
         ("<p>Type &lt;g1&gt; <b>now</b>", ["Type <g1> <g2>now</g2>"]),
         (
             "<p>Hi {{ a|b:'>' }}<td>Pick <select><option>Red<option>Blue</select>",

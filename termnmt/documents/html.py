@@ -146,6 +146,8 @@ class HtmlReader:
             yield from _text_pieces(self._text[slice(*element.span)])
         elif not element.name and self._text.startswith("<!--", element.start):
             yield Code("break" if self._text.startswith("<!--[", element.start) else "end", element.span)
+        elif element.name == "span" and (space := self._space_in(element)):  # as word processors write it
+            yield from (space, Code("end", [element.opening, element.closing]))
         elif self.read_tag(element, True) and element.children and not _stands_alone(element):
             yield (code := Code("pair", element.opening, element.closing, code_key(element)))
             for child in element.elements():
@@ -156,6 +158,11 @@ class HtmlReader:
                 self.read(element, _stands_alone(element))
             is_break = element.name == "br" or element.name.startswith("/")
             yield Code("break" if is_break else "void", element.span, key=code_key(element))
+
+    def _space_in(self, element: Element) -> str:
+        """Its content if that is only white space."""
+        text = html.unescape(self._text[slice(*element.inner)]) if len(element.children) == 1 else ""
+        return text if text.isspace() and "class" not in element.attributes else ""
 
     def _is_block(self, element: Element) -> bool:
         """Also true of an inline element around a block."""

@@ -20,7 +20,11 @@ class JsonDocument(TextDocument):
         try:
             json.loads(self.text, parse_int=str)
         except json.JSONDecodeError as error:
-            raise TermnmtError(f"not valid JSON ({error.msg})", self.name, error.lineno) from None
+            before, after = self.text[: error.pos].rstrip()[-1:], self.text[error.pos : error.pos + 1]
+            cause = (
+                "a comment" if after == "/" else "a trailing comma" if before + after in (",]", ",}") else ""
+            )
+            raise TermnmtError(f"not valid JSON ({cause or error.msg})", self.name, error.lineno) from None
         path: list[str | int] = []
         for token in _TOKEN.finditer(self.text):
             if token["colon"]:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
+from termnmt.documents.access_keys import AccessKey
 from termnmt.documents.document import DocumentFile, TextDocument
 from termnmt.documents.printf import FormatString, directives
-from termnmt.documents.units import Markup, Piece, Unit, markup_of
+from termnmt.documents.units import Markup, Piece, Unit, markup_of, merged
 from termnmt.language.pairs import base_language
 from termnmt.language.words import Span
 
@@ -51,6 +52,27 @@ class _Plurals(NamedTuple):
     number: int
     singular: int | None  # the form for n = 1, if that is not the only form
     is_shared: bool  # whether that form serves larger numbers too, as it serves 21 in Russian
+
+
+class _Message:
+    """A msgid or msgid_plural. `can_number` is None unless it is a format string."""
+
+    def __init__(self, source: str, line: int, can_number: bool | None) -> None:
+        self._printf = None if can_number is None else FormatString(source, can_number=can_number)
+        self._key = AccessKey.of(source)
+        self._source = source
+        self.unit = Unit(self.pieces(source), line, keeps_codes=True)
+
+    def pieces(self, text: str) -> list[Piece]:
+        text = self._key.removed(text) if self._key else text
+        return self._printf.read([text]) if self._printf else [text]
+
+    def translation(self) -> str:
+        if not self.unit.is_changed:
+            return self._source
+        pieces = merged(self.unit.translation or [])
+        pieces = self._printf.written(pieces) if self._printf else pieces
+        return "".join(map(str, markup_of(self._key.added(pieces) if self._key else pieces, str)))
 
 
 class PoDocument(TextDocument):
@@ -146,20 +168,20 @@ class PoDocument(TextDocument):
                 sources[f"msgstr[{plurals.singular}]"] = "msgid"
         kept = {} if self.file.retranslate else {form: values[form] for form in sources if values.get(form)}
         can_number = next((_PRINTF[flag] for flag in entry.flags if flag in _PRINTF), None)
-        units: dict[str, tuple[Unit, FormatString | None]] = {}
+        messages: dict[str, _Message] = {}
         for keyword in dict.fromkeys(sources.values()):
-            text, forms = values[keyword], [form for form in sources if sources[form] == keyword]
-            printf = None if can_number is None else FormatString(text, can_number=can_number)
-            unit = self.add(Unit(_pieces(text, printf), self.line_at(entry.start), keeps_codes=True))
+            forms = [form for form in sources if sources[form] == keyword]
+            message = _Message(values[keyword], self.line_at(entry.start), can_number)
+            unit = self.add(message.unit)
             if target := values.get(forms[-1]):
-                unit.target = unit.line_of(_pieces(target, printf))
+                unit.target = unit.line_of(message.pieces(target))
             unit.state = "fuzzy" if "fuzzy" in entry.flags else "reviewed"
             unit.is_kept = all(form in kept for form in forms)
-            units[keyword] = unit, printf
+            messages |= dict.fromkeys(forms, message)
         if len(kept) < len(sources):
             span = entry.spans[entry.forms[0]][0], entry.spans[entry.forms[-1]][1]
             self.splicer.replace(
-                span, partial(_forms, entry, {f: units[s] for f, s in sources.items()}, kept)
+                span, partial(_forms, entry, {form: messages[form] for form in sources}, kept)
             )
             self._mark_fuzzy(entry)
 
@@ -173,16 +195,10 @@ class PoDocument(TextDocument):
             self.splicer.replace((start, start + 1), "#, fuzzy\n" + self.text[start])
 
 
-def _pieces(text: str, printf: FormatString | None) -> list[Piece]:
-    return printf.read([text]) if printf else [text]
-
-
-def _forms(entry: _Entry, units: dict[str, tuple[Unit, FormatString | None]], kept: dict[str, str]) -> Markup:
+def _forms(entry: _Entry, messages: dict[str, _Message], kept: dict[str, str]) -> Markup:
     written: list[Markup] = []
-    for form, (unit, printf) in units.items():
-        pieces = printf.written(unit.translation or []) if printf else unit.translation or []
-        text = "".join(map(str, markup_of(pieces, str)))
-        written += ["\n", entry.spans[form] if form in kept else _written(form, text)]
+    for form, message in messages.items():
+        written += ["\n", entry.spans[form] if form in kept else _written(form, message.translation())]
     return written[1:]
 
 
