@@ -124,7 +124,7 @@ def test_a_compound_is_one_word():
 def test_tags_can_be_left_as_text():
     engine = FakeEngine(lambda attempt: "好")
     Translator(engine).translate(["A <b>cat</b>"], unprotect=["tag"])
-    assert [attempt.segment for attempt in engine.asked] == [("A <b>cat</b>", [])]
+    assert [attempt.segment[:2] for attempt in engine.asked] == [("A <b>cat</b>", [])]
 
 
 @pytest.mark.parametrize("langs", ["en-zh", "en-de"])

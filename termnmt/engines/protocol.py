@@ -13,27 +13,13 @@ if TYPE_CHECKING:
     import numpy as np
 
 
-class _RequiredText(NamedTuple):
-    text: str
-    requirements: Sequence[Requirement] = ()  # in source order, with offsets into `text`
-
-
-class Segment(_RequiredText):
+class Segment(NamedTuple):
     """A sentence or clause of plain text, which an engine translates in one piece."""
 
+    text: str
+    requirements: Sequence[Requirement] = ()  # in source order, with offsets into `text`
     tags: Sequence[Span] = ()  # what each pair of inline tags encloses of `text`, the outer before the inner
     matches: Sequence[tuple[str, str]] = ()  # similar sources and their targets, from a translation memory
-
-    def __new__(
-        cls,
-        text: str,
-        requirements: Sequence[Requirement] = (),
-        tags: Sequence[Span] = (),
-        matches: Sequence[tuple[str, str]] = (),
-    ) -> "Segment":
-        segment = super().__new__(cls, text, requirements)
-        segment.tags, segment.matches = tags, matches
-        return segment
 
 
 class Candidate(NamedTuple):

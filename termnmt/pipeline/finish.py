@@ -105,7 +105,7 @@ def finish(
 
 
 def _mended(part: Part, verdict: Verdict, language: str, inflect: str | None) -> Repaired:
-    text, (source, requirements) = verdict.candidate.text, part.segment
+    text, (source, requirements, *_) = verdict.candidate.text, part.segment
     if verdict.passed:
         return Repaired(text, verdict.spans)
     return repair(text, len(source), requirements, language, inflect, verdict.added)

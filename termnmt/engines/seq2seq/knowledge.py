@@ -15,6 +15,7 @@ from termnmt.models.tokenizers.base import BYTE_PIECES
 
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d_]+")
+_USUAL = 0.15  # the probability of a usual rendering
 _SHORTEST_STEM = 4
 _RARE_PIECES = 4  # a name that a pretrained model reads in this many pieces is new to it
 
@@ -24,6 +25,8 @@ class Knowledge:
         self._vocabulary, self._lexicon = model.vocabulary, model.lexicon
         self._langs, self._is_pretrained = model.info.langs, bool(model.info.pretrained)
         self._fine: set[str] = set()  # characters that are known not to be lacking
+        self._table = model.network.lexical_table
+        self._piece_renderings = lru_cache(maxsize=1 << 16)(self._find_piece_renderings)
         self.knows = lru_cache(maxsize=1 << 16)(self._knows)
         self._foreign_tokens_for = lru_cache(maxsize=1 << 16)(self._find_foreign_tokens)
 
@@ -36,7 +39,7 @@ class Knowledge:
 
     def renderings(self, phrase: str) -> list[str]:
         """How the training text usually translates it."""
-        return self._lexicon.get(phrase.lower(), [])
+        return self._lexicon.get(phrase.lower()) or self._piece_renderings(phrase.lower())
 
     def words(self, text: str) -> list[str]:
         if self._vocabulary.source_space:
@@ -76,6 +79,15 @@ class Knowledge:
         pieces = set(self._vocabulary.target_texts)
         capitals = {text.upper() for text in pieces if text.islower() and len(text.upper()) == 1}
         return sorted(capitals - pieces) if inflects(self._langs.target) else []
+
+    def _find_piece_renderings(self, word: str) -> list[str]:
+        """By the lexical table, for the commonest words, which the lexicon leaves out."""
+        pieces = self._vocabulary.encode_source(self._vocabulary.source_space + word)
+        if not self._table or len(pieces) != 1:
+            return []
+        targets, probabilities, _ = self._table.translations(self._table.targets.new_tensor(pieces[0]).long())
+        usual = targets[probabilities >= _USUAL].tolist()
+        return [text for token in usual if (text := self._vocabulary.target_texts[token].strip()).isalpha()]
 
     def _lacks(self, char: str) -> bool:
         vocabulary = self._vocabulary

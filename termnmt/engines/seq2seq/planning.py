@@ -37,6 +37,8 @@ from termnmt.terms.requirement import Requirement
 
 _UNKNOWN_PIECE = FIRST_PIECE + UNKNOWN
 _DRAFT_REWARD = 0.5
+_PRONOUNS = {"en": "it"}
+_SHORT_WORD = 4  # characters
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
 # What a token that is still owed is expected to cost: little where the model has been shown it.
@@ -80,7 +82,8 @@ class Planner:
 
     def __init__(self, model: SavedModel, knowledge: Knowledge) -> None:
         self._info, self._vocabulary, self._knowledge = model.info, model.vocabulary, knowledge
-        self._blank = "" if model.info.blank_slots else None
+        # What a slot for code or a name shows. An older model would read the braces, and is given a pronoun.
+        self._blank = "" if model.info.blank_slots else _PRONOUNS.get(base_language(model.info.langs.source))
         self._spellings = lru_cache(maxsize=1 << 14)(self._find_spellings)
         self._enclosing = lru_cache(maxsize=1 << 14)(self._find_enclosing)
 
@@ -152,6 +155,7 @@ class Planner:
         texts = list(dict.fromkeys(text for r in segment.requirements for text in r.forbidden))[:_MOST_BANS]
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
         forbidden += [tokens for text in self._rivals(segment, spelled) for tokens in self._spellings(text)]
+        forbidden += [(*tokens, token) for token, slot in slots.items() for tokens in self._beginnings(slot)]
         source = tuple(source_ids(segment.text, marks, vocabulary) if marks else plain)
         request = Request(
             source=source,
@@ -187,6 +191,13 @@ class Planner:
             forms += [form[0].upper() + form[1:] for form in forms if form.islower()]
         return requirement._replace(targets=tuple(dict.fromkeys(forms)))
 
+    def _beginnings(self, slot: Slot) -> list[Tokens]:
+        """The model's own start of a short term in a script without spaces, which must not precede it."""
+        if self._vocabulary.target_space or not slot.is_term or len(slot.text) > _SHORT_WORD:
+            return []
+        spelled = (self._vocabulary.spell_target(slot.text[:end]) for end in range(1, len(slot.text) + 1))
+        return [tuple(tokens) for tokens in spelled if len(tokens) == 1]
+
     def _rivals(self, segment: Segment, spelled: Sequence[Requirement]) -> list[str]:
         """The model's own words for terms that it is not shown, where no other source word needs them.
 
@@ -199,6 +210,11 @@ class Planner:
             for usual in self._knowledge.renderings(r.source)
             if usual not in r.targets
         ]
+        if not self._vocabulary.target_space:  # the start of a target, and then all of it
+            words = (
+                t for r in spelled if r.is_term and not r.soft for t in r.targets if len(t) <= _SHORT_WORD
+            )
+            rivals += [word[:cut] + word for word in words for cut in range(1, len(word))]
         if not rivals:
             return []
         rest = blanked(segment.text, [r.span for r in segment.requirements if r.span])
@@ -265,9 +281,13 @@ class Planner:
         ]
 
     def _find_spellings(self, text: str) -> tuple[Tokens, ...]:
-        """After a space, and touching what is before it."""
+        """After a space and touching what is before it; in a script without spaces, also cut in two."""
         spaces = (" ", "") if self._vocabulary.target_space or is_word_char(text[0]) else ("",)
-        return tuple(tuple(self._vocabulary.spell_target(space + text)) for space in spaces)
+        spell = self._vocabulary.spell_target
+        spellings = [tuple(spell(space + text)) for space in spaces]
+        if spaces == ("",) and len(text) <= _SHORT_WORD:  # a model that has written 但 may go on to 但是
+            spellings += [(*spell(text[:cut]), *spell(text[cut:])) for cut in range(1, len(text))]
+        return tuple(dict.fromkeys(spellings))
 
     def _find_enclosing(self, text: str) -> tuple[Tokens, ...]:
         """In a script without spaces, the commonest single pieces that hold the text: 戴口罩 for 口罩."""
