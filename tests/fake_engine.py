@@ -12,6 +12,8 @@ from termnmt.language.pairs import Langs
 class FakeEngine:
     """`write(attempt)` gives one text or candidate, or a list of them. Every attempt is kept in `asked`."""
 
+    reads_tags = False
+
     def __init__(self, write, langs="en-zh", clause_size=1000, lacks="", unknown=(), links=None):
         """`links` gives, for a word of a translation, the source word that it is aligned with."""
         self.lacks, self.unknown, self.links = set(lacks), unknown, links

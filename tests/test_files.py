@@ -101,11 +101,11 @@ def lines_of(chunks):
 @pytest.mark.parametrize(
     ("data", "line"),
     [
-        ("Größe\n".encode() * 3000 + b"caf\xe9\n", 3001),
+        ("Größe\n".encode() * 3 + b"caf\xe9\n", 4),
         ("“Fine”\n".encode() + b"caf\xe9\n", 2),
         (CHINESE.encode().replace("经".encode(), "经".encode()[:2]), 2),
         (CHINESE.encode()[:-2], 3),
-        (CHINESE.encode() * 400 + "cat\t猫咪\n".encode("gb18030"), 1201),
+        (CHINESE.encode() + "cat\t猫咪\n".encode("gb18030"), 4),
         (b"caf\xe9\n" + b"plain\n" * 400_000 + CHINESE.encode(), 1),
         (CHINESE.encode() * 50_000 + b"\xff", 150_001),
         (("上\n" * 600_000).encode("utf-16") + b"\0\xdca\0", 600_001),

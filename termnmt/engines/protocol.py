@@ -70,6 +70,7 @@ class Engine(Protocol):
     """Turns segments into candidates. Several threads may call it at once."""
 
     langs: Langs
+    reads_tags: bool  # whether it uses `Segment.tags`; if not, tagged labels are translated apart
 
     def check_options(self, options: TranslateOptions) -> None:
         """Raise `TermnmtError` for options that this engine cannot follow."""

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from termnmt.config import TranslateOptions
+from termnmt.engines.protocol import Engine
 from termnmt.language.lemmas import inflects
-from termnmt.language.pairs import Langs
 from termnmt.language.verbatim import find_messages
 from termnmt.language.words import Span
 from termnmt.pipeline.annotate import Annotated, Line
@@ -29,13 +29,13 @@ class Nested(NamedTuple):
     line: Line  # as a line of its own
 
 
-def nested_lines(line: Line, langs: Langs, options: TranslateOptions) -> list[Nested]:
+def nested_lines(line: Line, engine: Engine, options: TranslateOptions) -> list[Nested]:
     text, matches = line
     heads = {r.start for r in matches.requirements if r.category == "message"}
     spans = [(p[0].start, p[-1].end) for p in find_messages(text) if p[0].start in heads] if heads else []
     if spans == [(len(text) - len(text.lstrip()), len(text.rstrip()))]:
         return []
-    if not inflects(langs.target):  # elsewhere a label's words must agree with the sentence
+    if not (engine.reads_tags or inflects(engine.langs.target)):  # else a label must agree with its sentence
         spans = sorted([*spans, *_labels(line, spans, options)])
     inside = _by_span(matches.requirements, spans) if spans else []
     return [

@@ -46,7 +46,7 @@ def finish_lines(
     check_cancelled: Callable[[], None] = _never_cancelled,
 ) -> Iterator[list[Finished]]:
     """For each line its best translations, up to `nbest`. Its nested lines are translated first."""
-    nested = [nested_lines(line, engine.langs, options) for line in lines]
+    nested = [nested_lines(line, engine, options) for line in lines]
     inner_lines = [one.line for own in nested for one in own]
     if not inner_lines:
         yield from _finish_flat(lines, engine, options, check_cancelled)

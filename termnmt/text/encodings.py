@@ -32,11 +32,19 @@ def detect_encoding(blocks: Iterable[bytes], name: StrPath) -> str:
     encoding = codecs.lookup(found or "utf-8").name
     if encoding.startswith("utf"):
         return encoding
+    if _is_damaged_utf8(sample):
+        return "utf-8"  # so that decoding fails at the damage, and the rest is not garbled
     if shown := _NOT_ASCII.search(sample.decode(encoding, "replace")):
         logger.warning(
             "%s: read as %s, giving %r; if that is garbled, name its `encoding=`", name, found, shown[0]
         )
     return encoding
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """Other encodings form few valid UTF-8 sequences by chance."""
+    text = sample.decode("utf-8", "replace")
+    return len(text) - len(text.encode("ascii", "ignore")) > 2 * text.count("\ufffd")
 
 
 def _is_telling(data: bytes) -> bool:

@@ -36,6 +36,8 @@ class _Trace(NamedTuple):
 
 
 class ChatEngine:
+    reads_tags = True
+
     def __init__(
         self,
         model: str,

@@ -32,6 +32,8 @@ class _Trace(NamedTuple):
 
 
 class Seq2SeqEngine:
+    reads_tags = False
+
     def __init__(self, *models: SavedModel, precision: Precision = "fast") -> None:
         """Several models, which share a vocabulary, are an ensemble."""
         if precision not in get_args(Precision):

@@ -214,7 +214,8 @@ class Planner:
             words = (
                 t for r in spelled if r.is_term and not r.soft for t in r.targets if len(t) <= _SHORT_WORD
             )
-            rivals += [word[:cut] + word for word in words for cut in range(1, len(word))]
+            doubled = ((word[:cut] + word, word) for word in words for cut in range(1, len(word)))
+            rivals += [text for text, word in doubled if not text.startswith(word)]
         if not rivals:
             return []
         rest = blanked(segment.text, [r.span for r in segment.requirements if r.span])
