@@ -35,11 +35,15 @@ class Trials:
     ) -> tuple[Glossary, TranslateOptions]:
         """The `cleaned` or the given dictionary, and `start` with all but the `fixed` options tuned."""
         decoding, bleu = self._info.decoding, cache(self._bleu)
-        start = start.updated(length_reward=decoding.length_reward, clause_pieces=decoding.clause_pieces)
+        start = start.updated(
+            length_reward=decoding.length_reward,
+            clause_pieces=decoding.clause_pieces,
+            coverage=decoding.coverage,
+        )
         logger.info(f"Tuning on {len(self._pairs):,} dev lines; a change must raise BLEU by 1%.")
         helps = cleaned is not self._given and bleu(self._given, start) * WORTHWHILE < bleu(cleaned, start)
         glossary = cleaned if helps else self._given
-        values = {**LENGTH_TRIALS, "strategy": self._info.strategies if glossary else (), "beam": (8, 12)}
+        values = {**LENGTH_TRIALS, "strategy": self._info.strategies if glossary else (), "beam": (8, 16)}
         best = tune(partial(bleu, glossary), start, {k: v for k, v in values.items() if k not in fixed})
         logger.info(f"Tuned on {len(self._pairs):,} dev lines: {_described(self._settings(glossary, best))}.")
         return glossary, best

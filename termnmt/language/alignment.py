@@ -42,7 +42,7 @@ def align(sources: Sequence[str], targets: Sequence[str], langs: Langs) -> np.nd
 
 def _word_links(source: CorpusWords, target: CorpusWords) -> np.ndarray:
     """Rows of (first source word, last source word, first target word, last target word)."""
-    forward, backward = _best_partners(source, target)
+    forward, backward = best_partners(source, target)
     words = np.flatnonzero((forward >= 0) & source.is_content)
     partners = forward[words]
     mutual = (backward[partners] == words) & target.is_content[partners]
@@ -95,7 +95,7 @@ def _word_pairs(
     return shaped, cells.max() + 1
 
 
-def _best_partners(source: CorpusWords, target: CorpusWords) -> tuple[np.ndarray, np.ndarray]:
+def best_partners(source: CorpusWords, target: CorpusWords) -> tuple[np.ndarray, np.ndarray]:
     """For each source word its target word, and for each target word its source word; -1 if unsure."""
     forward, backward = np.full(len(source.ids), -1), np.full(len(target.ids), -1)
     if not (blocks := list(_blocks(source, target))):

@@ -22,6 +22,7 @@ class DecodingDefaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     clause_pieces: Count  # a longer sentence is translated clause by clause
     segment_pieces: Count  # a longer clause is cut between words
     repetition: float = 1.0  # scales the penalty for repeats
+    coverage: float = 1.0  # scales the reward for translating each source piece, given a lexical table
 
 
 class ModelInfo(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

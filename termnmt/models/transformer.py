@@ -28,6 +28,7 @@ from termnmt.search.interface import Logits, Rows, inherited
 # The encoder's keys are padded to a multiple of this, which fills whole vector registers. Attention is then
 # twice as fast on a CPU, and sums in one order however long the padding is, so a batch changes no result.
 _KEY_BLOCK = 16
+_ATTENTION_FLOOR, _LEXICAL_FLOOR = 0.02, 0.003  # so that neither rules a link out alone
 _FIRST_STEPS = 8  # the caches have room for these, and double when they are full
 
 
@@ -126,14 +127,22 @@ class Transformer(Network):
 
     def attention(self, source: Tensor, previous: Tensor) -> Tensor:
         """The mean over layers and heads."""
-        decoded = self._decode(source, previous)
-        weights = [decoded.weights(layer, slice(None)) for layer in range(len(self.decoder))]
-        return torch.cat(weights, 1).mean(1)[:, self._lead :]
+        return self._mean_attention(source, previous, 0)
 
     def alignment(self, source: Tensor, previous: Tensor) -> Tensor | None:
-        if self.shortcut_gain is None:
-            return self.attention(source, previous)
-        return self.forward_with_alignment(source, previous)[1]
+        """The alignment head weighted by the lexical table; without one, the upper layers' attention."""
+        if self.lexical_table is None:  # the lower layers look at the word before
+            return self._mean_attention(source, previous, len(self.decoder) // 2)
+        weights = self.forward_with_alignment(source, previous)[1]
+        assert weights is not None
+        forward, backward = self.lexical_table.between(source, F.pad(previous[:, 1:], (0, 1), value=EOS))
+        weights = (weights + _ATTENTION_FLOOR) * ((forward * backward).sqrt() + _LEXICAL_FLOOR)
+        return F.normalize(weights * (source != PAD)[:, None], p=1, dim=2)
+
+    def _mean_attention(self, source: Tensor, previous: Tensor, first_layer: int) -> Tensor:
+        decoded = self._decode(source, previous)
+        weights = [decoded.weights(layer, slice(None)) for layer in range(first_layer, len(self.decoder))]
+        return torch.cat(weights, 1).mean(1)[:, self._lead :]
 
     def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
         (sentences, length), device = source.shape, source.device

@@ -18,6 +18,7 @@ from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs
 from termnmt.models.folder import SavedModel
 from termnmt.models.tokenizers.base import BYTE_PIECES
+from termnmt.runtime import small_kernel_caches
 from termnmt.terms.glossary import Glossary
 from termnmt.text.files import path_list, read_text
 from termnmt.text.parallel import Data
@@ -82,7 +83,7 @@ def train(
         os.fspath(start_from) if start_from else None,
     )
 
-    with joined_world(device) as world, ExitStack() as stack:
+    with small_kernel_caches(), joined_world(device) as world, ExitStack() as stack:
 
         def prepare() -> tuple[Checkpoint, TrainingData | None]:
             stack.enter_context(claimed(model, overwrite=overwrite, resume=resume))

@@ -59,8 +59,12 @@ def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> Sav
     score(model, pairs[:_PROBE])
     now, trials = time.monotonic(), sum(map(len, LENGTH_TRIALS.values()))
     pairs = pairs[: int(min(len(pairs), max(_PROBE, _PROBE * (deadline - now) / (now - started) / trials)))]
-    start = TranslateOptions(length_reward=model.info.decoding.length_reward)
+    start = TranslateOptions(
+        length_reward=model.info.decoding.length_reward, coverage=model.info.decoding.coverage
+    )
     best = tune(
         lambda options: score(model, pairs, **options.as_dict()).score, start, LENGTH_TRIALS, deadline
     )
-    return with_defaults(length_reward=best.length_reward, clause_pieces=best.clause_pieces)
+    return with_defaults(
+        length_reward=best.length_reward, clause_pieces=best.clause_pieces, coverage=best.coverage
+    )

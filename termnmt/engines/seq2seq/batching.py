@@ -81,7 +81,7 @@ class Searcher:
             pruned=wanted == 1 and (self._style.always_pruned or not self._exact),
             blind_steps=1 if self._device.type == "cpu" else _BLIND_STEPS,
             table=self._table,
-            coverage=1.0 if options.coverage is None else options.coverage,
+            coverage=defaults.coverage if options.coverage is None else options.coverage,
         )
 
     def _is_plain(self, beam: int) -> bool:

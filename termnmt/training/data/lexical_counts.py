@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import torch
 
-from termnmt.language.alignment import _best_partners
+from termnmt.language.alignment import best_partners
 from termnmt.language.corpus_words import CorpusWords
 from termnmt.models.lexical_table import TRANSLATIONS_KEPT, LexicalTable
 from termnmt.models.tokenizers.vocabulary import Vocabulary
@@ -21,7 +21,7 @@ def update_lexical_table(
 ) -> None:
     """Estimate `table` from the pairs. A piece that is rare in them keeps most of what the table held."""
     source, target = _pieces(vocabulary, sources, targets)
-    forward, backward = _best_partners(source, target)
+    forward, backward = best_partners(source, target)
     size = vocabulary.size
 
     # A pair of pieces is numbered source * size + target.
