@@ -261,10 +261,8 @@ def speed(arguments):
         lines = lines[:: len(lines) // 2000][:2000]
         translator.translate(lines)
         for name, data in documents_of(lines).items():
-            plain, whole = (
-                cpu_seconds(translator.translate, lines),
-                cpu_seconds(translate_document, translator, data, name),
-            )
+            jobs = (translator.translate, lines), (translate_document, translator, data, name)
+            plain, whole = map(min, zip(*([cpu_seconds(*job) for job in jobs] for _ in range(3))))
             print(f"{name}: {whole:.2f} s, as lines {plain:.2f} s, ratio {whole / plain:.2f}", flush=True)
         return
     for size in 10_000, 100_000:

@@ -4,7 +4,9 @@ import codecs
 import csv
 import gzip
 import json
+import re
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,10 @@ from document_samples import docx, lines_in, translated, xliff
 from document_samples import run as word_run
 from fake_engine import FakeEngine
 from termnmt import Cancelled, TermnmtError, Translator
+from termnmt.documents.document import DocumentFile
+from termnmt.documents.formats import read_document
 from termnmt.documents.translation import translate_document
+from termnmt.language.pairs import Langs
 from termnmt.text import limits
 
 FROZEN = Path(__file__).parent / "format_2" / "transformer"
@@ -67,6 +72,34 @@ def test_a_term_is_found_across_formatting_and_written_as_text(tmp_path):
     assert [(unit.line, unit.translation.terms[0].target) for unit in result.units] == [(2, "R&D <x>")]
     with pytest.raises(TermnmtError, match="also an input"):
         copying().translate_file(source, source)
+
+
+def test_a_subtitle_is_not_cut_inside_a_term():
+    cues = "0:1 --> 0:2\n{}\n\n0:2 --> 0:3\n{}"
+    translator = Translator(FakeEngine(lambda attempt: "une carte mère ici", "en-fr"))
+    result = translate_document(
+        translator, cues.format("a board", "is here").encode(), "a.srt", {"board": "carte mère"}
+    )
+    assert result.data.decode() == cues.format("une", "carte mère ici")
+
+
+@pytest.mark.real_data
+def test_public_files_read_back_as_they_were_written(real_data):
+    def marked(line):
+        return re.sub("(?<=[a-z])e(?=[a-z]* )", "é", line)
+
+    for path in sorted((real_data / "documents").glob("*/*")):
+        file = DocumentFile(path.read_bytes(), path, Langs("en", "de"), retranslate=True)
+        source = read_document(file)
+        data = translated(path, file.data, marked, retranslate=True)
+        written = read_document(
+            DocumentFile(data, path, Langs("de", "en"))
+            if not source.is_bilingual
+            else replace(file, data=data)
+        )
+        for unit, other in zip(source.units, source.counterparts(written), strict=True):
+            found = (other.target or other.line) if source.is_bilingual else unit.line_of(other.all_pieces)
+            assert found.split() == marked(unit.line).split(), path
 
 
 def entities(value):

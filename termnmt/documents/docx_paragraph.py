@@ -202,8 +202,7 @@ def _add_text(items: list[tuple[Piece | _Text, Code | None]], text: _Text, holde
 
 
 def _code(element: Element, markup: Markup) -> Code:
-    is_floating = element.find("anchor") or element.name == "AlternateContent"
-    if is_floating:
+    if any(element.descendants("anchor")):  # a floating picture or text box
         return Code("start", markup)
     if element.name in _UNSEEN or not element.name:
         return Code("end", markup)

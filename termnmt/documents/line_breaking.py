@@ -28,12 +28,20 @@ def text_of(pieces: Sequence[Piece]) -> str:
     return "".join(piece for piece in pieces if isinstance(piece, str))
 
 
-def cut(pieces: Sequence[Piece], weights: Sequence[int], language: str) -> list[list[Piece]]:
-    """A part for each weight, or fewer if there are too few words. A pair may run over several."""
+def cut(
+    pieces: Sequence[Piece], weights: Sequence[int], language: str, terms: Sequence[str]
+) -> list[list[Piece]]:
+    """A part for each weight, or fewer if there are too few words. None of `terms` is cut.
+
+    A pair of codes may open in one part and close in another.
+    """
     if len(weights) == 1:
         return [list(pieces)]
     text = text_of(pieces)
     places, widths = _places(text, language), [0, *accumulate(map(width, text))]
+    spans = (found.span() for term in terms for found in regex.finditer(regex.escape(term), text))
+    inside = {place for start, end in spans for place in range(start + 1, end)}
+    places = [place for place in places if place not in inside]
     pauses = {place for place in places if _PAUSE.search(text[max(0, place - 4) : place])}
     edges = [0]
     for number in range(min(len(weights) - 1, len(places))):
@@ -46,14 +54,14 @@ def cut(pieces: Sequence[Piece], weights: Sequence[int], language: str) -> list[
     return [_between(pieces, start, end, len(text)) for start, end in pairwise([*edges, len(text)])]
 
 
-def wrap(pieces: Sequence[Piece], most: int, language: str) -> list[list[Piece]]:
+def wrap(pieces: Sequence[Piece], most: int, language: str, terms: Sequence[str]) -> list[list[Piece]]:
     """The fewest lines of about equal width that are at most `most` columns wide, as far as words allow."""
     fewest = max(1, -(-width(text_of(pieces)) // most))
     for count in fewest, fewest + 1, fewest + 2:
-        lines = cut(pieces, [1] * count, language)
+        lines = cut(pieces, [1] * count, language, terms)
         if all(width(text_of(line)) <= most for line in lines):
             return lines
-    return cut(pieces, [1] * fewest, language)
+    return cut(pieces, [1] * fewest, language, terms)
 
 
 def balanced(parts: Sequence[Sequence[Piece]]) -> list[list[Piece]]:

@@ -53,7 +53,7 @@ class SubtitleDocument(TextDocument):
         self._tag = re.compile(_VTT_TAG if self._is_vtt else _SRT_TAG, re.IGNORECASE)
         self._turns = list(self._read_turns())
         self._groups: dict[Unit, list[_Turn]] = {}
-        self._shares: dict[_Turn, list[Piece]] = {}
+        self._shares: dict[_Turn, tuple[list[Piece], Unit]] = {}
         groups: list[list[_Turn]] = []
         for turn in self._turns:
             if groups and _continues(groups[-1], turn):
@@ -133,18 +133,19 @@ class SubtitleDocument(TextDocument):
         for unit, group in self._groups.items():
             if unit.is_changed:
                 weights = [line_breaking.width(turn.text) for turn in group]
-                shares = line_breaking.balanced(line_breaking.cut(unit.translation or [], weights, language))
+                shares = line_breaking.cut(unit.translation or [], weights, language, unit.terms)
+                shares = line_breaking.balanced(shares)
                 # With fewer words than cues, the last of them stays on the screen.
-                self._shares |= zip(group, shares + shares[-1:] * len(group))
+                self._shares |= zip(group, ((share, unit) for share in shares + shares[-1:] * len(group)))
         return super().write()
 
     def _written(self, turn: _Turn) -> Markup | None:
         if turn not in self._shares:
             return None
         language = self.langs.target if self.langs else "en"
-        lines = line_breaking.wrap(
-            self._shares[turn], _COLUMNS if uses_spaces(language) else _UNSPACED_COLUMNS, language
-        )
+        share, unit = self._shares[turn]
+        columns = _COLUMNS if uses_spaces(language) else _UNSPACED_COLUMNS
+        lines = line_breaking.wrap(share, columns, language, unit.terms)
         escape = partial(html.escape, quote=False) if self._is_vtt else self._defused
         return "\n".join(self.splicer.render(markup_of(line, escape)) for line in lines)
 

@@ -131,6 +131,7 @@ def matches_at(match: Callable[[str], Matches], line: str, name: StrPath, number
 
 
 def _translated(unit: Unit, translation: Translation) -> TranslatedUnit:
+    unit.terms = [term.target for term in translation.terms]
     if repaired := unit.set_translation(translation.text):
         issues = [*translation.issues, *(Issue("inserted", code) for code in repaired)]
         translation = replace(translation, issues=issues)

@@ -62,6 +62,8 @@ class Unit:
         state: How far `target` can be trusted.
         is_kept: Whether it is left as it is, because it is locked or has a translation that stays.
         translation: The new translation, once `set_translation` has been called.
+        is_changed: Whether its words differ from the source's. If not, a writer leaves the text as it was.
+        terms: The glossary targets in it, which a line break should not cut.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Unit:
         self.is_kept = False
         self.translation: list[Piece] | None = None
         self.is_changed = False
+        self.terms: list[str] = []
         self._wrapped = wrapped
         self._before, self.pieces, self._after = _trimmed(pieces, keeps_codes, wrapped)
         text = "".join(piece for piece in self.pieces if isinstance(piece, str))
