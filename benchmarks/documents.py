@@ -39,6 +39,8 @@ MARKS = "state state-qualifier subState approved conf origin origin-system perce
 
 
 class CopyingEngine:
+    reads_tags = False
+
     def __init__(self, langs):
         self.langs, self.seen = langs, []
 
