@@ -69,6 +69,17 @@ def test_the_user_protects_more_and_less():
             seen(line, options=bad)
 
 
+def test_a_pattern_of_the_user_breaks_no_tag():
+    line = "Take <g1>ab12</g1> or <x2/> in [it](a3.html)."
+    asked, result = seen(line, "en-de", {"protect": [r"\d+"]})
+    assert (asked, result.text) == ([("Take ab12 or <x2/> in it.", ["ab12", "<x2/>"])], line)
+
+
+def test_a_heading_that_is_copied_keeps_its_capitals():
+    asked, result = seen("Ruby Text Examples", "en-de")
+    assert (asked[0][0], result.text) == ("Ruby text examples", "Ruby Text Examples")
+
+
 def test_the_branches_of_a_message_are_translated_and_it_moves_as_one():
     message = "{n, plural, =0 {no mail} other {# new <b>letters</b>}}"
     done = "{n, plural, =0 {没有邮件} other {#封新<b>信件</b>}}"

@@ -25,6 +25,7 @@ def issues(source, translation, terms=None, langs="en-zh", **options):
         ("Press <b>OK</b>.", "按确定。", [("missing_tag", "<b>…</b>")]),
         ("Press OK.", "按<b>确定</b><br/>。", [("added_tag", "<b>…</b>"), ("added_tag", "<br/>")]),
         ("<a>Press <b>OK</b></a>", "<a>按<b>确定</a></b>", [("missing_tag", "<b>…</b>")]),
+        ("Open it.", "打开<x19/>。", [("added_tag", "<x19/>")]),
         ("Open <x/> now.", "打开。", [("missing_tag", "<x/>")]),
         ("Run `ls` in %s.", "在%s里运行`列表`。", [("missing_code", "`ls`")]),
         ("Thanks 🙏", "谢谢", [("missing_symbol", "🙏")]),

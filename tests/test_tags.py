@@ -29,7 +29,8 @@ def one(translator, line, terms=None, **options):
         ('See [the *guide*](https://a.org/x_(y) "Hi").', "See the guide.", ["the guide", "guide"]),
         (r"I {\i1}never{\i0} said", "I never said", ["never"]),
         ("Click <1>here</1>", "Click here", ["here"]),
-        ("<b>One</b><i>two</i>", "One two", ["One", "two"]),
+        ("<b>One</b><i>Two</i>", "One Two", ["One", "Two"]),
+        ("<b>Hel</b><i>lo</i>", "Hello", ["Hel", "lo"]),
         ("<b>a <i>b</b> c</i>", "a <i>b c</i>", ["a <i>b"]),
         ("It isn&#39;t", "It isn't", []),
         *(

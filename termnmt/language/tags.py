@@ -43,7 +43,7 @@ class Tag(NamedTuple):
 class TaggedText:
     """A line as plain `text` and the `tags` over it, each before those inside it.
 
-    What overlaps one of the spans in `kept`, which are in order, stays in the text.
+    What lies inside one of the spans in `kept`, which are in order, stays in the text.
     """
 
     def __init__(self, line: str, kept: Sequence[Span] = ()) -> None:
@@ -73,8 +73,8 @@ class TaggedText:
                 pairs.append((opening, closing))
                 cuts[opening] = cuts[closing] = ""
         closed, opened = {end: start for _, (start, end) in pairs}, dict(opening for opening, _ in pairs)
-        for place in closed.keys() & opened.keys():  # <b>One</b><i>two</i> are two words
-            if is_word_char(line[closed[place] - 1]) and is_word_char(line[opened[place]]):
+        for place in closed.keys() & opened.keys():  # <b>One</b><i>Two</i> are two words
+            if is_word_char(line[closed[place] - 1]) and line[opened[place]].isupper():
                 cuts[place, opened[place]] = " "
         spans = sorted(cuts)
         self._ends = [end for _, end in spans]
@@ -100,7 +100,7 @@ def _pairs(line: str, kept: Sequence[Span]) -> Iterator[tuple[Span, Span | None]
     kept_ends = [end for _, end in kept]
     for found in _MARKUP.finditer(line):
         after = bisect_right(kept_ends, found.start())
-        if after < len(kept) and kept[after][0] < found.end():
+        if after < len(kept) and kept[after][0] <= found.start() and found.end() <= kept[after][1]:
             continue
         if found["apostrophe"]:
             yield found.span(), None

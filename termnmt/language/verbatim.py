@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from termnmt.errors import TermnmtError
+from termnmt.language.words import is_word_char
 
 _URL_CHAR = r"[^\s<>\"“”‘’«»—…`()\[\]\u3000-\u9fff\uff00-\uffef]"
 _NAME = r"A-Za-z\d\xc0-\u024f"
@@ -82,25 +83,29 @@ class Verbatim(NamedTuple):
 
 
 def find_verbatim(text: str, protection: Protection) -> list[Verbatim]:
-    """In order, and without overlaps. The user's patterns come first."""
-    found = custom_spans(text, protection)
-    if _MAY_MATCH.search(text := blanked(text, found)):
-        if "field" not in protection.off and (pieces := [p for own in find_messages(text) for p in own]):
-            found, text = found + pieces, blanked(text, pieces)
-        matches = _table(protection.off).finditer(text)
+    """In order. A match of the user's patterns and other protected text that overlap become one span."""
+    custom, found = custom_spans(text, protection), []
+    if _MAY_MATCH.search(text):
+        if "field" not in protection.off:
+            found = [piece for pieces in find_messages(text) for piece in pieces]
+        matches = _table(protection.off).finditer(blanked(text, found))
         found += [Verbatim(*m.span(), m.lastgroup or "") for m in matches if "\0" not in m[0]]
-    return sorted(found)
+    if not custom:
+        return sorted(found)
+    apart: list[Verbatim] = []
+    for span in sorted([*custom, *found], key=lambda span: (span.start, -span.end, span.kind != "custom")):
+        if not apart or apart[-1].end <= span.start:
+            apart.append(span)
+        elif apart[-1].end < span.end:
+            apart[-1] = Verbatim(apart[-1].start, span.end, "custom")
+    return apart
 
 
 def custom_spans(text: str, protection: Protection) -> list[Verbatim]:
     """What the user's patterns match, in order. An earlier pattern wins."""
     found: list[Verbatim] = []
     for pattern in protection.patterns:
-        spans = [
-            Verbatim(*span, "custom")
-            for m in compile_pattern(pattern).finditer(text)
-            if (span := _trimmed(m))
-        ]
+        spans = list(_whole_words(pattern, text))
         found, text = found + spans, blanked(text, spans)
     return sorted(found)
 
@@ -122,10 +127,17 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         raise TermnmtError(f"`protect=` got {pattern!r}, which is no regular expression ({error})") from None
 
 
-def _trimmed(found: re.Match[str]) -> tuple[int, int] | None:
-    if not found[0].strip() or "\0" in found[0]:
-        return None
-    return found.end() - len(found[0].lstrip()), found.start() + len(found[0].rstrip())
+def _whole_words(pattern: str, text: str) -> Iterator[Verbatim]:
+    """Each match without white space at its edges, and with the rest of a word that it starts or ends in."""
+    done = 0
+    for found in compile_pattern(pattern).finditer(text):
+        start, end = found.end() - len(found[0].lstrip()), found.start() + len(found[0].rstrip())
+        if done <= start < end and "\0" not in found[0]:
+            while start > done and is_word_char(text[start]) and is_word_char(text[start - 1]):
+                start -= 1
+            while is_word_char(text[end - 1]) and is_word_char(text[end : end + 1]):
+                end += 1
+            yield Verbatim(start, done := end, "custom")
 
 
 @lru_cache(maxsize=16)

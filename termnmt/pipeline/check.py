@@ -11,13 +11,14 @@ from termnmt.language.numbers import notation
 from termnmt.language.pairs import Langs, base_language, uses_spaces
 from termnmt.language.scripts import foreign_letter
 from termnmt.language.values import added_numbers
-from termnmt.language.verbatim import blanked
+from termnmt.language.verbatim import TAG, blanked
 from termnmt.language.words import Span
 from termnmt.results import Issue
 from termnmt.terms.locating import find_forbidden, locate
 from termnmt.terms.requirement import Requirement
 
 _DIGIT = re.compile(r"\d")
+_TAG = re.compile(TAG)
 _WORD = re.compile(r"[^\W\d_]+")
 _DOUBLED_WORD = re.compile(r"(?<![\w'’-])([^\W\d_]{2,40}) \1(?![\w'’-])", re.IGNORECASE)
 _DOUBLED_HAN = re.compile(r"([\u3400-\u9fff]{2,8})\1|(?<![目标])的的(?!确)|了了(?!解)")
@@ -57,7 +58,7 @@ def _added_numbers(text: str, segment: Segment, spans: Sequence[Span | None], la
         else:
             others.append(r)
     return added_numbers(
-        blanked(text, sorted(span for _, span in exact)),
+        _TAG.sub(lambda tag: "\0" * len(tag[0]), blanked(text, sorted(span for _, span in exact))),
         blanked(segment.text, sorted(span for span, _ in exact if span)),
         [target for r in others for target in r.targets],
         [r.quantity for r in others if r.quantity],

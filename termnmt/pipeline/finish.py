@@ -47,6 +47,10 @@ def finish(
     plain, requirements, verdicts = source.tagged.text, source.requirements, [one.verdict for one in chosen]
     inflect = langs.target if options.inflect else None
     mended = [_mended(part, verdict, langs.target, inflect) for part, verdict in zip(parts, verdicts)]
+    mended = [  # text that an engine copied gets its capitals back
+        one._replace(text=plain[slice(*part.span)]) if one.text == part.segment.text else one
+        for part, one in zip(parts, mended)
+    ]
     pieces = [
         Piece(part.span, one.text, max((span[1] for span in one.spans if span), default=0), part.is_fixed)
         for part, one in zip(parts, mended)
