@@ -37,6 +37,9 @@ def _complete_preset(ctx: click.Context, param: click.Parameter, start: str) -> 
     metavar="MODEL",
     help="Fine-tune this model folder or pretrained model.",
 )
+@click.option(
+    "--back-translate", type=PATH, metavar="F", help="Also learn from this text in the target language."
+)
 @click.option("--minutes", type=_POSITIVE, metavar="N", help="For the whole command. By default 1 to 15.")
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="End after this many passes over the data.")
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="End after this many updates.")

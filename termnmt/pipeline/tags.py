@@ -117,7 +117,8 @@ class _Projection:
                 source_words = _words(
                     found, part.source[0], [own for own, _ in anchors], source, joined=False
                 )
-            weights = _weights(part, words, source_words, anchors if place in cut else [])
+            copies = np.array([[text[a:b] == source[c:d] for c, d in source_words] for a, b in words], bool)
+            weights = _weights(part, words, source_words, anchors if place in cut else [], copies)
             marks = (_are_marks(text, words), _are_marks(source, source_words))
             self._blocks.append(_Block(len(self.words), np.mean(source_words, 1), weights, *marks))
             self.words += words
@@ -230,9 +231,13 @@ def _are_marks(text: str, words: Sequence[Span]) -> np.ndarray:
 
 
 def _weights(
-    part: AlignedPart, words: list[Span], source_words: list[Span], anchors: list[tuple[Span, Span]]
+    part: AlignedPart,
+    words: list[Span],
+    source_words: list[Span],
+    anchors: list[tuple[Span, Span]],
+    copies: np.ndarray,
 ) -> np.ndarray:
-    """[T, S]. A word that translates nothing has little weight."""
+    """[T, S], as is `copies`, which marks equal words. A word that translates nothing has little weight."""
     rows, columns = ((np.arange(len(side)) + 0.5) / max(len(side), 1) for side in (words, source_words))
     weights = _DIAGONAL * (np.exp(-np.square(4 * (rows[:, None] - columns))) + 0.01) / len(columns)
     if (alignment := part.alignment) and words:
@@ -240,6 +245,8 @@ def _weights(
         of_tokens /= of_tokens.sum(1, keepdims=True).clip(min=1)
         of_pieces = _overlaps(source_words, alignment.source, part.source[0])
         weights += of_tokens @ alignment.weights @ (of_pieces / of_pieces.sum(0).clip(min=1)).T
+    else:
+        weights *= 1 + copies.reshape(weights.shape) / _DIAGONAL
     for source, target in anchors:
         row, column = bisect_right(words, (target[0], np.inf)) - 1, source_words.index(source)
         weights[:, column] *= _DIAGONAL

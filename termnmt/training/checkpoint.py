@@ -16,6 +16,7 @@ from termnmt.training.data.inputs import Inputs
 
 _SUBFOLDER = "resume"
 _STATE, _TENSORS = f"{_SUBFOLDER}/state.json", f"{_SUBFOLDER}/state.safetensors"
+BACK_TRANSLATED = f"{_SUBFOLDER}/back-translated.json"  # written once, by the first save
 _VERSION = 1
 
 
@@ -82,7 +83,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, folder: StrPath) -> "Checkpoint":
-        files = read_files(folder, (_STATE, _TENSORS, *MODEL_FILES))
+        files = read_files(folder, (_STATE, _TENSORS, BACK_TRANSLATED, *MODEL_FILES))
         try:
             if msgspec.json.decode(files[_STATE], type=_Versioned).version > _VERSION:
                 raise TermnmtError("resuming this run needs a newer termnmt", folder)

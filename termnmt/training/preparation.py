@@ -1,9 +1,10 @@
 """All that comes before the first step: read, clean, split, align, and build, open or reload the model."""
 
+import hashlib
 import logging
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -13,13 +14,17 @@ import torch
 
 from termnmt.config import TrainConfig
 from termnmt.errors import StrPath, TermnmtError
+from termnmt.language.pairs import Langs, base_language, language_of_text
 from termnmt.language.wording import counted
+from termnmt.language.words import tidy
 from termnmt.models.folder import SavedModel
 from termnmt.models.loading import open_model
 from termnmt.terms.glossary import Glossary
+from termnmt.text.files import read_lines
 from termnmt.text.parallel import Pair, ParallelText
 from termnmt.training import fine_tuning, resuming, sizing
-from termnmt.training.checkpoint import Checkpoint, RunState
+from termnmt.training.checkpoint import BACK_TRANSLATED, Checkpoint, RunState
+from termnmt.training.data.back_translation import back_translated, chosen_lines
 from termnmt.training.data.cleaning import clean, hold_out
 from termnmt.training.data.inputs import Inputs, Texts
 from termnmt.training.data.lexical_counts import update_lexical_table
@@ -30,6 +35,7 @@ from termnmt.training.initialisation import initialise_embeddings, new_model
 
 logger = logging.getLogger(__name__)
 
+_MADE = "back-translated text"
 _HELD_OUT = 400  # pairs for validation, and as many for calibration
 _PAIRS_PER_SECOND = 2500  # of the budget; preparing more would leave too little time to train
 
@@ -50,9 +56,13 @@ class _Split(NamedTuple):
 
 
 def new_run(
-    inputs: Inputs, glossary: Glossary | None, given: Mapping[str, Any], world: World
+    inputs: Inputs,
+    glossary: Glossary | None,
+    given: Mapping[str, Any],
+    world: World,
+    train: Callable[..., object],
 ) -> tuple[Checkpoint, TrainingData]:
-    """`given` are the settings that the user chose."""
+    """`given` are the settings that the user chose. `train` makes the model for back-translation."""
     start = None
     if inputs.start_from:
         fine_tuning.check_settings(given)
@@ -74,14 +84,22 @@ def new_run(
         logger.info(f"Time budget: {config.minutes:g} min; `minutes=` changes it.")
 
     pairs = _cleaned(corpus, config)
-    config = sizing.complete(config, pairs, world.device, world.size)
+    extra = _target_text(inputs, corpus.langs, pairs, texts.dev, config, world)
+    asked = config  # the reverse model is sized by its own share of this
+    config = sizing.complete(config, [*pairs, *zip(extra, extra)], world.device, world.size)
     state = RunState(
         config=config,
         inputs=msgspec.structs.replace(inputs.absolute(), langs=str(corpus.langs)),
         digests=texts.digests(),
         most_pairs=math.ceil(config.minutes * 60 * _PAIRS_PER_SECOND) if config.minutes else len(pairs),
     )
-    split = _split(pairs, texts.dev, state)
+    split, files = _split(pairs, texts.dev, state), {}
+    if extra:
+        made = back_translated(extra, split.training, corpus.langs, asked, str(world.device), train)
+        files[BACK_TRANSLATED] = msgspec.json.encode(clean(made, corpus.langs, config)[0])
+        state.digests |= _made_digest(files)
+        split = _with_made_pairs(split, files)
+        pairs = split.training  # for the tokenizers
 
     def build() -> SavedModel:
         if start:
@@ -100,7 +118,7 @@ def new_run(
     if not start:
         initialise_embeddings(model, prepared.sources, prepared.targets, prepared.links)
     model.lexicon = fine_tuning.merged_lexicon(model.lexicon, renderings)
-    return Checkpoint(state, model.files()), prepared
+    return Checkpoint(state, model.files() | files), prepared
 
 
 def resumed_run(
@@ -112,7 +130,8 @@ def resumed_run(
     resuming.check_settings(state, given, inputs, folder)
     inputs = inputs.filled_from(state.inputs)
     texts = inputs.read(glossary, None)
-    resuming.check_data(state, texts.digests(), folder)
+    files = checkpoint.model_files if _MADE in state.digests else {}
+    resuming.check_data(state, texts.digests() | (_made_digest(files) if files else {}), folder)
     state.inputs = inputs.absolute()
     pairs = _cleaned(texts.corpus, state.config)
     resuming.apply_changes(state, given, pairs, started)
@@ -124,7 +143,35 @@ def resumed_run(
         logger.info(f"The run finished at {place}; a larger `minutes=`, `epochs=` or `steps=` extends it.")
         return checkpoint, None
     logger.info(f"Resuming at {place}.")
-    return checkpoint, _prepared(_split(pairs, texts.dev, state), texts)
+    return checkpoint, _prepared(_with_made_pairs(_split(pairs, texts.dev, state), files), texts)
+
+
+def _target_text(
+    inputs: Inputs, langs: Langs, pairs: list[Pair], dev: list[Pair], config: TrainConfig, world: World
+) -> list[str]:
+    """The lines to back-translate."""
+    if not (path := inputs.back_translate):
+        return []
+    if world.size > 1:
+        raise TermnmtError("`back_translate=` trains a second model, which torchrun cannot; use one process")
+    lines = read_lines(path, inputs.encoding)
+    if (found := language_of_text(lines)) and found != base_language(langs.target):
+        raise TermnmtError(f"looks like {found}, but back-translation needs text in {langs.target}", path)
+    tidied = [tidy(line, langs.target) for line in lines]
+    unseen = [(source, tidy(target, langs.target).strip()) for source, target in dev]
+    if not (chosen := chosen_lines(tidied, pairs, unseen, config)):
+        raise TermnmtError("has no line that the training pairs lack", path)
+    return chosen
+
+
+def _made_digest(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {_MADE: hashlib.sha256(files.get(BACK_TRANSLATED, b"")).hexdigest()}
+
+
+def _with_made_pairs(split: _Split, files: Mapping[str, bytes]) -> _Split:
+    """Back-translated pairs are only trained on, and never held out."""
+    made = msgspec.json.decode(files.get(BACK_TRANSLATED, b"[]"), type=list[Pair])
+    return split._replace(training=[*split.training, *made])
 
 
 def _cleaned(corpus: ParallelText, config: TrainConfig) -> list[Pair]:

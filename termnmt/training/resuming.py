@@ -27,6 +27,8 @@ def check_settings(state: RunState, given: Mapping[str, Any], inputs: Inputs, fo
         "`start_from=`": state.inputs.start_from,
         "`langs=`": state.inputs.langs,
     }
+    if inputs.back_translate and not state.inputs.back_translate:
+        raise TermnmtError(f"the saved run has no `back_translate=`; leave that out, {_ADVICE}", folder)
     saved["preset"] = next(
         (name for name, preset in PRESETS.items() if preset.shape == state.config.model), None
     )

@@ -55,6 +55,7 @@ def train(
     langs: str | Langs | None = None,
     config: TrainConfig | StrPath | None = None,
     start_from: StrPath | None = None,
+    back_translate: StrPath | None = None,
     device: str = "auto",
     encoding: str | None = None,
     overwrite: bool = False,
@@ -68,6 +69,7 @@ def train(
 
     `settings` such as `minutes=5` override `config`, which may be a TOML file. The minutes count from
     `started`, a `time.monotonic()` reading, or else from now. `start_from` names a model to fine-tune.
+    `back_translate` is a file of text in the target language, from which further pairs are made.
     With `resume`, whatever is not given comes from the run saved in `model`.
     """
     started = started or time.monotonic()
@@ -81,6 +83,7 @@ def train(
         str(Langs.parse(langs)) if langs else None,
         encoding,
         os.fspath(start_from) if start_from else None,
+        os.fspath(back_translate) if back_translate else None,
     )
 
     with small_kernel_caches(), joined_world(device) as world, ExitStack() as stack:
@@ -91,7 +94,7 @@ def train(
                 return resumed_run(model, inputs, glossary, given, started)
             if resume:
                 logger.warning("%s holds no saved run, so a new one starts.", model)
-            return new_run(inputs, glossary, given, world)
+            return new_run(inputs, glossary, given, world, train)
 
         try:
             checkpoint, prepared = world.from_rank_zero(prepare)

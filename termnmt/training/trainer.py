@@ -18,7 +18,7 @@ from termnmt.models.folder import SavedModel, Weights, all_finite
 from termnmt.models.presets import TransformerShape
 from termnmt.models.training_log import LogRecord
 from termnmt.training.budget import Budget
-from termnmt.training.checkpoint import Checkpoint, flattened, restore
+from termnmt.training.checkpoint import BACK_TRANSLATED, Checkpoint, flattened, restore
 from termnmt.training.data.batches import batches
 from termnmt.training.data.marking import Marker
 from termnmt.training.distributed import World
@@ -60,6 +60,8 @@ class Trainer:
     ) -> None:
         self._model, self._prepared, self._folder, self._world = model, prepared, folder, world
         self._state = state = checkpoint.state
+        made = None if state.counters.step else checkpoint.model_files.get(BACK_TRANSLATED)
+        self._unsaved = {BACK_TRANSLATED: made} if made else {}
         self._config, self._counters = config, counters = state.config, state.counters
         assert config.batch_tokens and config.dropout is not None
         model.network.train().dropout.rate = config.dropout
@@ -209,8 +211,9 @@ class Trainer:
         self._check_finite()
         self._budget.note_command_time()
         tensors = flattened(self._learnt() | self._selector.state())
-        Checkpoint(self._state, self._selector.files(), tensors).save(self._folder)
+        Checkpoint(self._state, self._selector.files() | self._unsaved, tensors).save(self._folder)
         self._saved_step = self._counters.step
+        self._unsaved = {}
         self._next_save = started + _SAVE_SECONDS * max(1, time.monotonic() - started)
 
     def _save_interrupted(self) -> None:

@@ -42,6 +42,7 @@ class Inputs(msgspec.Struct, frozen=True):
     langs: str | None = None
     encoding: str | None = None
     start_from: str | None = None
+    back_translate: str | None = None
 
     def filled_from(self, other: "Inputs") -> "Inputs":
         given = {name: value for name, value in msgspec.structs.asdict(self).items() if value}
