@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from termnmt.contest.submit import submit
     from termnmt.errors import Cancelled, TermnmtError
     from termnmt.evaluation.metrics import evaluate
+    from termnmt.memory.store import Memory
     from termnmt.models.export import export
     from termnmt.pipeline.qa import check
     from termnmt.runtime import tune_process
@@ -21,6 +22,7 @@ __all__ = [
     "Cancelled",
     "Entry",
     "Glossary",
+    "Memory",
     "TermnmtError",
     "TrainConfig",
     "Translator",
@@ -37,6 +39,7 @@ _MODULES = {
     "Cancelled": "errors",
     "Entry": "terms.entry",
     "Glossary": "terms.glossary",
+    "Memory": "memory.store",
     "TermnmtError": "errors",
     "TrainConfig": "config",
     "Translator": "translator",

@@ -1,6 +1,7 @@
-"""Reading parallel text: a file of pairs, two files, or a contest folder."""
+"""Reading parallel text: a file of pairs, a TMX, PO or XLIFF file, two files, or a contest folder."""
 
 import logging
+import re
 from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
@@ -11,6 +12,7 @@ from termnmt.language.codes import choose_tags
 from termnmt.language.pairs import Langs, base_language, infer_language, langs_of_file, language_of_text
 from termnmt.language.wording import counted
 from termnmt.text import headers, limits
+from termnmt.text.bilingual import is_bilingual_file, read_bilingual
 from termnmt.text.contest import ContestFolder
 from termnmt.text.files import read_lines, read_parallel
 from termnmt.text.tables import MAX_TITLES, Row, cells_of, guess_delimiter, is_csv, split_rows
@@ -20,6 +22,8 @@ logger = logging.getLogger(__name__)
 Pair = tuple[str, str]
 Data = StrPath | tuple[StrPath, StrPath]
 
+_PAIRED_CODE = re.compile(r"</?g\d+>")
+_BREAK = re.compile(r'<br id="\d+"/>|[\t\r\n]')
 _SAMPLE_ROWS = 1000
 _EXPECTED = "expected a sentence, a tab and its translation"
 
@@ -33,6 +37,7 @@ class ParallelText(NamedTuple):
 def read_corpus(data: Data, langs: str | Langs | None = None, encoding: str | None = None) -> ParallelText:
     """Read `data`: a file of pairs, a folder in the contest's layout, or the paths of two parallel files.
 
+    A file of pairs may be TMX, PO or XLIFF, of which only the reviewed entries are read.
     Without `langs`, the languages come from a header, the text or the file's name. The `encoding` is detected
     unless it is given.
     """
@@ -80,11 +85,21 @@ def _read(data: Data, encoding: str | None, langs: Langs | None) -> tuple[list[P
     pairs: list[Pair]
     if isinstance(data, tuple):
         pairs, stated = list(zip(*read_parallel(*data, encoding=encoding))), None
+    elif is_bilingual_file(data):
+        coded, stated, _ = read_bilingual(data, langs, encoding)
+        pairs = [(_as_line(source), _as_line(target)) for source, target in coded]
+        if not pairs:
+            raise TermnmtError("holds no reviewed translation", data)
     else:
         pairs, stated = _from_table(read_lines(data, encoding), data, langs)
     if not pairs:
         raise TermnmtError("is empty", data[0] if isinstance(data, tuple) else data)
     return pairs, stated
+
+
+def _as_line(text: str) -> str:
+    """Without line breaks and paired codes, which a model never sees."""
+    return _BREAK.sub(" ", _PAIRED_CODE.sub("", text)).strip()
 
 
 def _from_table(lines: list[str], path: StrPath, langs: Langs | None) -> tuple[list[Pair], Langs | None]:

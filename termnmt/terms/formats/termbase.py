@@ -1,6 +1,5 @@
 """TBX, TMX and MultiTerm XML, which all hold concepts with terms in several languages."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -18,9 +17,9 @@ from termnmt.terms.entry import Entry
 from termnmt.terms.formats.cells import read_cell
 from termnmt.terms.formats.options import ReadOptions
 from termnmt.terms.formats.statuses import Status, status_of
-from termnmt.text import files, headers, limits
+from termnmt.text import headers
+from termnmt.text.xml_stream import XML_LANG, XmlStream, local_name
 
-_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _TBX = "urn:iso:std:iso:30042:ed-2"
 _FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}
 _ROLES = {  # by the name or type of a term's field
@@ -101,33 +100,13 @@ def _allowed_and_banned(
 
 def _parse(options: ReadOptions) -> tuple[list[Concept], str]:
     """The concepts, and the language that the file calls its source."""
-    path, encoding = options.path, options.encoding
-    # XML declares its own encoding, which only the caller overrides.
-    data = files.read_text(path, encoding).encode() if encoding else files.read_bytes(path)
-    limits.check_marks(data.count(b"<"), path)
-    events = etree.iterparse(
-        io.BytesIO(data.lstrip()),
-        tag=("{*}termEntry", "{*}conceptEntry", "{*}conceptGrp", "{*}tu"),
-        encoding="utf-8" if encoding else None,
-        resolve_entities=False,
-        no_network=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
-    concepts = []
-    try:
-        for _, element in events:
-            concepts.append(_concept(element, options))
-            element.clear()
-    except etree.XMLSyntaxError as error:
-        if "Excessive depth" in error.msg:
-            raise limits.too_deep(path, error.lineno) from None
-        raise options.error(f"not valid XML ({error.msg})", error.lineno) from None
-    root = events.root
-    if not concepts and _name(root).lower() not in ("martif", "tbx", "tmx", "mtf"):
-        raise options.error(f"not TBX, TMX or MultiTerm XML: it starts with <{_name(root)}>")
+    stream = XmlStream(options.path, ("termEntry", "conceptEntry", "conceptGrp", "tu"), options.encoding)
+    concepts = [_concept(element, options) for element in stream]
+    root = stream.root
+    if not concepts and local_name(root).lower() not in ("martif", "tbx", "tmx", "mtf"):
+        raise options.error(f"not TBX, TMX or MultiTerm XML: it starts with <{local_name(root)}>")
     header = root.find("{*}header")
-    return concepts, _tag(root.get(_LANG, "") if header is None else header.get("srclang", ""))
+    return concepts, _tag(root.get(XML_LANG, "") if header is None else header.get("srclang", ""))
 
 
 def _concept(element: Any, options: ReadOptions) -> Concept:
@@ -145,7 +124,7 @@ def _concept(element: Any, options: ReadOptions) -> Concept:
 
 
 def _language(section: Any, options: ReadOptions) -> str:
-    stated = section.get(_LANG) or section.get("lang")
+    stated = section.get(XML_LANG) or section.get("lang")
     if not stated and (index := section.find("{*}language")) is not None:  # MultiTerm
         name = index.get("type", "")
         return index.get("lang") or headers.describe(name, options.langs).language or name
@@ -156,10 +135,10 @@ def _term(element: Any, options: ReadOptions) -> Term:
     fields = [
         (role, field.text or "")
         for field in element.getparent().iter(etree.Element)
-        if (role := _role(field.get("type") or _name(field)))
+        if (role := _role(field.get("type") or local_name(field)))
     ]
     text = " ".join(line.strip() for line in _text(element, options).strip().split("\n"))
-    return Term(text, status_of(fields), literal=bool(fields) or _name(element) == "seg")
+    return Term(text, status_of(fields), literal=bool(fields) or local_name(element) == "seg")
 
 
 @lru_cache(maxsize=1024)
@@ -168,15 +147,9 @@ def _role(name: str) -> str | None:
 
 
 def _text(element: Any, options: ReadOptions) -> str:
-    if element.tag is etree.Entity:
-        raise options.error(f"entities are not expanded; write out {element.text}", element.sourceline)
-    if _name(element) in _FORMATTING_CODES:
+    if local_name(element, options.path) in _FORMATTING_CODES:
         return ""
     return (element.text or "") + "".join(_text(child, options) + (child.tail or "") for child in element)
-
-
-def _name(element: Any) -> str:
-    return element.tag.rpartition("}")[2]
 
 
 def _tag(language: str) -> str:
@@ -194,14 +167,14 @@ def write_tbx(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None
     concepts = (
         e.conceptEntry(
             *([e.note(_SOFT_NOTE)] if entry.soft else []),
-            e.langSec({_LANG: source}, section(entry.source, "preferred")),
-            e.langSec({_LANG: target}, *(section(*pair) for pair in _with_statuses(entry))),
+            e.langSec({XML_LANG: source}, section(entry.source, "preferred")),
+            e.langSec({XML_LANG: target}, *(section(*pair) for pair in _with_statuses(entry))),
             id=f"c{number}",
         )
         for number, entry in enumerate(entries, 1)
     )
     header = e.tbxHeader(e.fileDesc(e.sourceDesc(e.p("termnmt"))))
-    _save(e.tbx({_LANG: source}, header, e.text(e.body(*concepts)), type="TBX-Basic", style="dca"), path)
+    _save(e.tbx({XML_LANG: source}, header, e.text(e.body(*concepts)), type="TBX-Basic", style="dca"), path)
 
 
 def write_tmx(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None:
@@ -213,8 +186,8 @@ def write_tmx(entries: Sequence[Entry], path: Path, langs: Langs | None) -> None
     units = (
         e.tu(
             *([e.note(_SOFT_NOTE)] if entry.soft else []),
-            e.tuv({_LANG: source}, e.seg(entry.source)),
-            *(e.tuv({_LANG: target}, e.seg(text)) for text in entry.targets),
+            e.tuv({XML_LANG: source}, e.seg(entry.source)),
+            *(e.tuv({XML_LANG: target}, e.seg(text)) for text in entry.targets),
         )
         for entry in entries
     )

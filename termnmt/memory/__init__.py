@@ -1,0 +1,1 @@
+"""Translation memories: the index and the look-up. Imports no torch."""
