@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 Status = Literal["placed", "repaired", "missing"]
 
 _IMPROBABLE = 0.05
+_BANDS = {"100%": 1, "95-99%": 0.95, "85-94%": 0.85, "70-84%": 0.7, "under 70%": 0}
 
 
 class Issue(NamedTuple):
@@ -50,6 +51,15 @@ class TermResult:
         return self.status != "placed" or (self.probability is not None and self.probability < _IMPROBABLE)
 
 
+class MemoryMatch(NamedTuple):
+    """The pair of a translation memory that a translation was made from."""
+
+    source: str
+    target: str
+    similarity: float  # of the two sources; 1 if they are the same, 0.99 if their words are
+    reused: bool  # with the line's numbers and tags; if not, it guided the model
+
+
 @dataclass(frozen=True)
 class Translation:
     source: str
@@ -59,12 +69,15 @@ class Translation:
     near_misses: int = 0  # places that only case kept from matching a term
     alternatives: list["Translation"] = field(default_factory=list)  # the next best, under `nbest`
     issues: list[Issue] = field(default_factory=list)
+    memory: MemoryMatch | None = None
 
     def to_json(self) -> dict[str, Any]:
         keys = ("source", "start", "end", "target", "target_start", "target_end", "status")
         terms = [{key: getattr(term, key) for key in keys} for term in self.terms]
         record = {"source": self.source, "text": self.text, "score": round(self.score, 4), "terms": terms}
         record["issues"] = [issue._asdict() for issue in self.issues]
+        if self.memory:
+            record["memory"] = self.memory._asdict() | {"similarity": round(self.memory.similarity, 4)}
         if self.alternatives:
             record["alternatives"] = [alternative.to_json() for alternative in self.alternatives]
         return record
@@ -94,6 +107,7 @@ class Tally:
     doubtful: list[tuple[int, TermResult | Issue, Translation]] = field(
         default_factory=list
     )  # by line number
+    memory: Counter[tuple[bool, str]] = field(default_factory=Counter)  # by `reused` and band of similarity
 
     def add(self, translation: Translation) -> None:
         self.lines += 1
@@ -101,6 +115,9 @@ class Tally:
         self.statuses.update(term.status for term in translation.terms)
         self.issues.update(issue.kind for issue in translation.issues)
         self.lines_with_issues += bool(translation.issues)
+        if match := translation.memory:
+            band = next(name for name, least in _BANDS.items() if match.similarity >= least)
+            self.memory[match.reused, band] += 1
         if self.keeps_doubtful:
             terms = [term for term in translation.terms if term.is_doubtful]
             listed = {Issue("inserted", term.target) for term in terms}
@@ -115,6 +132,15 @@ class Tally:
         declined = f", {counted(counts['missing'], 'soft one')} declined" if counts["missing"] else ""
         placed = f"{counts['placed']:,} placed, {counts['repaired']:,} repaired"
         return f"Terms: {counts.total():,} matched, {placed}{declined}"
+
+    def summary_of_memory(self) -> str:
+        def part(reused: bool, verb: str) -> str:
+            counts = {band: count for band in _BANDS if (count := self.memory[reused, band])}
+            bands = ", ".join(f"{count:,} at {band}" for band, count in counts.items())
+            return f"{sum(counts.values()):,} {verb}" + (f" ({bands})" if bands else "")
+
+        unmatched = self.lines - self.memory.total()
+        return f"Memory: {part(True, 'reused')}, {part(False, 'guided')}, {unmatched:,} without a match"
 
 
 def summary_of_issues(kinds: Counter[str], lines: int) -> str:

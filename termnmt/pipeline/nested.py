@@ -29,13 +29,16 @@ class Nested(NamedTuple):
     line: Line  # as a line of its own
 
 
-def nested_lines(line: Line, engine: Engine, options: TranslateOptions) -> list[Nested]:
+def nested_lines(
+    line: Line, engine: Engine, options: TranslateOptions, with_labels: bool = True
+) -> list[Nested]:
     text, matches = line
     heads = {r.start for r in matches.requirements if r.category == "message"}
     spans = [(p[0].start, p[-1].end) for p in find_messages(text) if p[0].start in heads] if heads else []
     if spans == [(len(text) - len(text.lstrip()), len(text.rstrip()))]:
         return []
-    if not (engine.reads_tags or inflects(engine.langs.target)):  # else a label must agree with its sentence
+    # Where words inflect, a label must agree with its sentence.
+    if with_labels and not (engine.reads_tags or inflects(engine.langs.target)):
         spans = sorted([*spans, *_labels(line, spans, options)])
     inside = _by_span(matches.requirements, spans) if spans else []
     return [

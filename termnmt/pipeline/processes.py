@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Engine
 from termnmt.errors import TermnmtError
+from termnmt.memory.store import Match
 from termnmt.pipeline.annotate import Line
 from termnmt.pipeline.run import translate_lines
 from termnmt.results import Translation
@@ -30,13 +31,18 @@ class WorkerProcesses:
         return len(self._workers)
 
     def translate(
-        self, lines: Sequence[Line], options: TranslateOptions, check_cancelled: Callable[[], None]
+        self,
+        lines: Sequence[Line],
+        options: TranslateOptions,
+        check_cancelled: Callable[[], None],
+        similar: Sequence[Sequence[Match]] = (),
     ) -> list[Translation]:
         """Lines are dealt out in turn, so that each process gets long and short ones alike."""
         size = len(self)
         try:
             shares = [
-                w.submit(_translate, lines[place::size], options) for place, w in enumerate(self._workers)
+                w.submit(_translate, lines[place::size], options, similar[place::size])
+                for place, w in enumerate(self._workers)
             ]
             while wait(shares, _POLL_SECONDS).not_done:
                 check_cancelled()
@@ -69,5 +75,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _translate(lines: Sequence[Line], options: TranslateOptions) -> list[Translation]:
-    return translate_lines(lines, _engine, options)
+def _translate(
+    lines: Sequence[Line], options: TranslateOptions, similar: Sequence[Sequence[Match]]
+) -> list[Translation]:
+    return translate_lines(lines, _engine, options, similar=similar)

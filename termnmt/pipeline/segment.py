@@ -6,18 +6,23 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rapidfuzz import fuzz, process
+
 from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Engine, Segment
+from termnmt.language.pairs import Langs
 from termnmt.language.sentences import split_line
 from termnmt.language.similarity import ngrams
 from termnmt.language.tags import Tag
 from termnmt.language.verbatim import blanked
-from termnmt.language.words import Span
+from termnmt.language.words import LAYOUT, Span
 from termnmt.pipeline.annotate import Annotated
 from termnmt.terms.requirement import Requirement
+from termnmt.text.parallel import Pair
 
 _LETTER = re.compile(r"[^\W\d_]")
 _MOST_HOLDERS = 20  # segments that one n-gram votes for
+_LEAST_SHARED_CHARACTERS = 60  # percent, of a segment and a sentence of its match
 _MOST_SHARED_BANS = 50  # a line with more is checked for them only once it is joined
 
 
@@ -30,13 +35,23 @@ class Part(NamedTuple):
     is_fixed: bool = False  # it keeps its place and the white space around it
 
 
-def segment_line(source: Annotated, engine: Engine, options: TranslateOptions) -> list[Part]:
-    """Into pieces of the size that `engine` translates best, and never inside a requirement."""
+def segment_line(
+    source: Annotated, engine: Engine, options: TranslateOptions, match: Pair | None = None
+) -> list[Part]:
+    """Into pieces of the size that `engine` translates best, and never inside a requirement.
+
+    With a `match` from a translation memory, which shows how a long sentence goes, the pieces are larger.
+    """
     line, requirements = source.cased, source.requirements
     whole, fixed = (
         [r.span for r in requirements if r.span and (r.fixed or not only)] for only in (False, True)
     )
     limits = engine.size_limits(options)
+    sentences = _sentence_pairs(match, engine.langs) if match else []
+    if match:
+        limits = limits[1], limits[1]
+        is_one_piece = len(sentences) == 1 and not (fixed or LAYOUT.search(line))
+        whole = [(0, len(line))] if is_one_piece and engine.size(line) <= 2 * limits[1] else whole
     if has_words(Segment(line, requirements)):
         spans = split_line(line, engine.langs.source, whole, engine.size, *limits, fixed)
     else:
@@ -59,9 +74,11 @@ def segment_line(source: Annotated, engine: Engine, options: TranslateOptions) -
     bans = tuple(dict.fromkeys(banned for r in requirements for banned in r.forbidden))
     shared = [Requirement("", None, None, (), bans)] if 0 < len(bans) <= _MOST_SHARED_BANS else []
     fixed_spans = set(fixed)
+    matches = [sentences] if len(sentences) == len(texts) == 1 else [_nearest(t, sentences) for t in texts]
+    tag_shares = _tag_shares(source.tagged.tags, spans)
     return [
-        Part(Segment(text, [*share.values(), *shared], tags), span, list(share), span in fixed_spans)
-        for text, span, share, tags in zip(texts, spans, shares, _tag_shares(source.tagged.tags, spans))
+        Part(Segment(text, [*share.values(), *shared], tags, own), span, list(share), span in fixed_spans)
+        for text, span, share, tags, own in zip(texts, spans, shares, tag_shares, matches)
     ]
 
 
@@ -70,6 +87,24 @@ def has_words(segment: Segment) -> bool:
     text, requirements = segment.text, segment.requirements
     carried = [r.span for r in requirements if r.span and r.kind != "term"]
     return bool(_LETTER.search(blanked(text, carried))) or any(r.is_term for r in requirements)
+
+
+def _sentence_pairs(match: Pair, langs: Langs) -> list[Pair]:
+    """Its sentences, if both sides have as many; else itself."""
+    sources, targets = (
+        [text[start:end] for start, end in split_line(text, language, (), len, len(text), len(text))]
+        for text, language in zip(match, langs)
+    )
+    return list(zip(sources, targets)) if len(sources) == len(targets) else [match]
+
+
+def _nearest(text: str, pairs: Sequence[Pair]) -> Sequence[Pair]:
+    """The pair whose source is most like `text`, unless it is not like it at all."""
+    if not pairs:
+        return ()
+    sources = [source for source, _ in pairs]
+    best = process.extractOne(text, sources, scorer=fuzz.ratio, score_cutoff=_LEAST_SHARED_CHARACTERS)
+    return (pairs[best[2]],) if best else ()
 
 
 def _tag_shares(tags: Sequence[Tag], spans: Sequence[Span]) -> list[list[Span]]:

@@ -14,11 +14,20 @@ from torch import Tensor
 from termnmt.search.constraints import Constraints, TokenClasses, Tracker
 from termnmt.search.coverage import Coverage, TranslationTable
 from termnmt.search.interface import Rows, SearchModel, inherited
+from termnmt.search.matches import MatchReward, surprisals
 from termnmt.search.scoring import best_tokens, guide_reward, repetition_penalty, share_beam
 
 _NEVER = -torch.inf
 _OVERDUE = 1e3  # the cost of each token owed beyond the allowance
+_MATCH_MARGIN = 3  # a hypothesis that adds words to a match is behind until it has followed the rest
 _WORTH_DROPPING = 0.125  # the share of finished sentences at which the state is copied without them
+
+
+class MatchIds(NamedTuple):
+    """A similar source and its translation, from a translation memory."""
+
+    source: tuple[int, ...]
+    target: tuple[int, ...]  # with its EOS
 
 
 class Request(NamedTuple):
@@ -30,6 +39,7 @@ class Request(NamedTuple):
     marked: tuple[int, ...] = ()  # places in the source that a constraint already accounts for
     guide: tuple[int, ...] = ()  # a translation to stay near, from its BOS to its EOS
     guide_reward: float = 0.0  # for each token that continues a long stretch of the guide
+    match: MatchIds | None = None  # all the requests of a batch have one, or none has
 
     @property
     def max_length(self) -> int:
@@ -141,8 +151,16 @@ class _Search:
                 1, _padded([r.marked for r in requests], source.shape[1] - 1, device), model.pad_id
             )
             self._coverage = Coverage(settings.table, plain, len(classes.reserved), beam, settings.coverage)
+        self._match = None
+        if matches := [request.match for request in requests if request.match]:
+            sources, target = (_padded(side, model.pad_id, device) for side in zip(*matches))
+            writable = ~classes.reserved[target] | (target[:, :, None] == allowed[:, None]).any(2)
+            self._match = MatchReward(
+                target, surprisals(model, sources, target), self._known(size), writable, beam, model.pad_id
+            )
         # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
         self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
+        self._margin *= _MATCH_MARGIN if self._match else 1
         max_length = torch.tensor(limits, device=device)
         self._beams = _Beams(
             sentence=torch.arange(size, device=device),
@@ -176,12 +194,20 @@ class _Search:
             gains.addcmul_(guide_reward(beams.tokens, candidates, beams.guide), beams.guide_reward)
         penalty = repetition_penalty(beams.tokens, candidates) if settings.repetition else None
 
+        liked = log_probs
+        if self._match:
+            rewards, following = self._match.rewards(log_probs)
+            gains += rewards
+            liked = log_probs + rewards
+            if penalty is not None:
+                penalty *= 1 - following
+
         if tracker:
             transitions, barred, may_end = tracker.try_tokens(beams.tokens[:, :, -1], candidates)
             if penalty is not None:
                 penalty *= transitions.owed >= tracker.owed[:, :, None]
             # A hypothesis that would rather end must now write what it owes, and nothing else.
-            closing = ~may_end & (log_probs[:, :, 0] >= log_probs.amax(2))
+            closing = ~may_end & (liked[:, :, 0] >= liked.amax(2))
             allowance = torch.where(closing, beams.allowance.minimum(tracker.owed - 1), beams.allowance)
             barred[:, :, 0] = (barred[:, :, 0] | ~may_end) & ~at_limit
             gains.masked_fill_(barred, _NEVER)
@@ -210,6 +236,8 @@ class _Search:
         self._state.reorder(parents)
         if self._coverage:
             self._coverage.advance(parents, chosen)
+        if self._match:
+            self._match.advance(parents, beams.tokens[:, :, -1])
         if tracker:
             tracker.advance(transitions, chosen)
             beams.allowance = allowance.gather(1, parents) - 1
@@ -219,12 +247,12 @@ class _Search:
         return endings
 
     def _candidates(self) -> tuple[Tensor, Tensor]:
-        """The tokens that the automata know, then each hypothesis's best, and their log-probabilities."""
+        """The tokens of the automata and of a match, then each hypothesis's best, with log-probabilities."""
         model, settings, scores = self._model, self._settings, self._beams.scores
         last = self._beams.tokens[:, :, -1]
         rows = Rows(last.shape, scores > _NEVER if settings.blind_steps == 1 else None)
         logits = model.step(last, self._state, rows)
-        known = self._tracker.tokens if self._tracker else last.new_full((len(last), 1), model.eos_id)
+        known = self._match.tokens if self._match else self._known(len(last))
         known = rows.pick(known[:, None].expand(-1, settings.beam, -1))
         count = max(settings.beam, 3) if settings.pruned else settings.beam + 2  # some may be barred
         allowed = rows.pick(self._beams.allowed[:, None].expand(-1, settings.beam, -1))
@@ -238,6 +266,12 @@ class _Search:
             exact=settings.exact,
         )
         return rows.spread(ids), rows.spread(log_probs)
+
+    def _known(self, size: int) -> Tensor:
+        """[B, A]: the end of the sentence, and then the ids that the automata know."""
+        if self._tracker:
+            return self._tracker.tokens
+        return torch.full((size, 1), self._model.eos_id, device=self._classes.reserved.device)
 
     def _hopeless(self) -> Tensor:
         """[B, K]: far behind a hypothesis that owes no more of its terms."""
@@ -259,6 +293,8 @@ class _Search:
                 self._tracker.keep(alive)
             if self._coverage:
                 self._coverage.keep(alive)
+            if self._match:
+                self._match.keep(alive)
         return len(alive) > 0
 
 

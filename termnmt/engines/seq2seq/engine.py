@@ -17,7 +17,7 @@ from termnmt.language.lemmas import inflects
 from termnmt.language.similarity import ngrams, similarity
 from termnmt.language.words import tidy
 from termnmt.models.folder import SavedModel
-from termnmt.search.beam import Hypothesis
+from termnmt.search.beam import Hypothesis, Request
 
 _RIVALS = 6  # candidates that are compared with a draft
 _SCORE_WEIGHT = 0.1  # of a candidate's mean log-probability, beside its similarity to the draft
@@ -70,9 +70,12 @@ class Seq2SeqEngine:
     ) -> list[Iterable[Candidate]]:
         options = options.updated(inflect=options.inflect and inflects(self.langs.target))
         plans = [self._plan(attempt, options) for attempt in attempts]
-        found = iter(self._searcher.search([p.request for p in plans if p], options, check_cancelled))
+        found: dict[Request, list[Hypothesis]] = {}
+        for has_match in (False, True):
+            if requests := [p.request for p in plans if p and bool(p.request.match) == has_match]:
+                found.update(zip(requests, self._searcher.search(requests, options, check_cancelled)))
         return [
-            _near_draft(self._candidates(next(found), plan), attempt, plan) if plan else ()
+            _near_draft(self._candidates(found[plan.request], plan), attempt, plan) if plan else ()
             for plan, attempt in zip(plans, attempts)
         ]
 
@@ -88,7 +91,7 @@ class Seq2SeqEngine:
     def _plan(self, attempt: Attempt, options: TranslateOptions) -> Plan | None:
         """None if the attempt would only repeat the last."""
         segment, rejected = attempt
-        if not rejected and self._planner.wants_draft(options):
+        if not (rejected or segment.matches) and self._planner.wants_draft(options):
             return self._planner.plan(Segment(segment.text), options, Corrections())._replace(is_draft=True)
         draft = _draft_of(attempt)
         if not (searches := rejected[bool(draft) :]):

@@ -10,6 +10,7 @@ from termnmt.config import TranslateOptions
 from termnmt.engines.protocol import Segment
 from termnmt.engines.seq2seq.batching import SearchStyle
 from termnmt.engines.seq2seq.knowledge import Knowledge
+from termnmt.engines.seq2seq.matches import match_ids
 from termnmt.errors import TermnmtError
 from termnmt.language.lemmas import inflected_forms, plural
 from termnmt.language.pairs import base_language
@@ -169,10 +170,18 @@ class Planner:
             guide_reward=_DRAFT_REWARD * (1 + corrections.strays),
             allowed=self._allowed(segment, slots, options) if self._guards else (),
         )
+        if segment.matches:
+            request = self._with_match(request, segment, marks)
         is_capitalised = (
             options.inflect and segment.text[0].isupper() and any(r.is_term for r in segment.requirements)
         )
         return Plan(request, marks, slots, corrections, is_capitalised)
+
+    def _with_match(self, request: Request, segment: Segment, marks: Sequence[Mark]) -> Request:
+        """The translation is expected to be as long as the match's, but for what the sources differ by."""
+        match = match_ids(segment, marks, Mark(0, 0, bare=self._bare, shown=self._blank), self._vocabulary)
+        length = (len(match.target) - 1) * len(request.source) / len(match.source)
+        return request._replace(match=match, expected_length=max(1, length))
 
     def _shown(self, term: Requirement) -> Sequence[str]:
         """The targets in the tag of a term that the model may inflect."""
