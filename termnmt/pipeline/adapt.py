@@ -98,9 +98,9 @@ def _counterparts(old: Sequence[_Word], new: Sequence[_Word]) -> Iterator[tuple[
         yield from zip(old, new)
         return
     kept = {word.text for word in new}
-    for kind, old_start, old_end, new_start, new_end in Levenshtein.opcodes(*masked):
-        if kind in ("equal", "replace"):
-            pairs = zip(old[old_start:old_end], new[new_start:new_end])
+    for run in Levenshtein.opcodes(*masked):
+        if run.tag in ("equal", "replace"):
+            pairs = zip(old[run.src_start : run.src_end], new[run.dest_start : run.dest_end])
             yield from (
                 (a, b) for a, b in pairs if a.text == b.text or a.text not in kept
             )  # else it has moved

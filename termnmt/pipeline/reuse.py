@@ -56,12 +56,12 @@ def _checked(line: Line, text: str, langs: Langs, options: TranslateOptions) -> 
     spans = locate(tagged.text, source.requirements, langs.target if options.inflect else None)
     for term, span in zip(source.requirements, spans):
         if term.is_term:
-            place = source.tagged.to_line(term.span) if term.span else (None, None)
+            start, end = source.tagged.to_line(term.span) if term.span else (None, None)
             if span:
-                written = tagged.text[slice(*span)]
-                terms.append(TermResult(term.source, *place, written, "placed", None, *tagged.to_line(span)))
+                target, place = tagged.text[slice(*span)], tagged.to_line(span)
+                terms.append(TermResult(term.source, start, end, target, "placed", None, *place))
             else:
-                terms.append(TermResult(term.source, *place, term.targets[0], "missing"))
+                terms.append(TermResult(term.source, start, end, term.targets[0], "missing"))
     return Translation(source.line, text, 0.0, terms, issues=list(verdict_issues(verdict)))
 
 

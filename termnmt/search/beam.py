@@ -14,7 +14,7 @@ from torch import Tensor
 from termnmt.search.constraints import Constraints, TokenClasses, Tracker
 from termnmt.search.coverage import Coverage, TranslationTable
 from termnmt.search.interface import Rows, SearchModel, inherited
-from termnmt.search.matches import MatchReward, surprisals
+from termnmt.search.matches import MatchReward, score_match
 from termnmt.search.scoring import best_tokens, guide_reward, repetition_penalty, share_beam
 
 _NEVER = -torch.inf
@@ -153,11 +153,10 @@ class _Search:
             self._coverage = Coverage(settings.table, plain, len(classes.reserved), beam, settings.coverage)
         self._match = None
         if matches := [request.match for request in requests if request.match]:
-            sources, target = (_padded(side, model.pad_id, device) for side in zip(*matches))
-            writable = ~classes.reserved[target] | (target[:, :, None] == allowed[:, None]).any(2)
-            self._match = MatchReward(
-                target, surprisals(model, sources, target), self._known(size), writable, beam, model.pad_id
-            )
+            scored = score_match(model, *(_padded(side, model.pad_id, device) for side in zip(*matches)))
+            is_allowed = (scored.tokens[..., None] == allowed[:, None, None]).any(3)
+            writable = ~classes.reserved[scored.tokens] | is_allowed
+            self._match = MatchReward(scored, self._known(size), writable, beam, model.pad_id)
         # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
         self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
         self._margin *= _MATCH_MARGIN if self._match else 1

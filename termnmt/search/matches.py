@@ -1,13 +1,14 @@
 """Rewards a hypothesis for following the translation of a similar source, from a translation memory.
 
-The model first reads that source and scores its translation. Where it finds a token improbable even there,
-the model is at fault, and the token's cost is paid back. What remains of the cost is due to the words in
-which the two sources differ, so the search leaves the match just where those words are translated.
+The model first scores that translation given its own source. A token of it then costs only what its
+log-probability has dropped by with the new source, so the search leaves the match just where the words that
+differ are translated. A rare token is improbable with either source, so the drop of the token that the
+model would have written in its place counts too.
 
 Shapes: B sentences, K beam, C candidates, G the length of the match's translation.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,47 +18,62 @@ from termnmt.search.interface import Rows, SearchModel, inherited
 
 # The share of a token's reward, by how many tokens before it follow the match too.
 _SHARES = (0.4, 0.9, 1.0)
-_BONUS = 1.5  # for each token, besides what is paid back
+_IMPOSSIBLE = -100.0  # a log-probability that can be subtracted
+_BONUS = 2.0  # for each token, besides what is paid back
 
 
-def surprisals(model: SearchModel[Any], source: Tensor, target: Tensor) -> Tensor:
-    """[B, G]: minus the log-probability of each token of `target` [B, G], given `source` [B, length]."""
+class ScoredMatch(NamedTuple):
+    """For each place in a match's translation: its token, and the one that the model would have written."""
+
+    tokens: Tensor  # [B, 2, G]
+    log_probs: Tensor  # [B, 2, G]
+
+
+def score_match(model: SearchModel[Any], source: Tensor, target: Tensor) -> ScoredMatch:
+    """Decode `target` [B, G] from `source` [B, length] by force."""
     state, rows = model.start(source, 1, target.shape[1]), Rows((len(source), 1))
-    last, columns = torch.full_like(target[:, :1], model.bos_id), []
+    last, tokens, log_probs = torch.full_like(target[:, :1], model.bos_id), [], []
     for token in target.split(1, 1):
-        columns.append(model.step(last, state, rows).scaled().float().log_softmax(1).gather(1, token))
+        predicted = model.step(last, state, rows).scaled().float().log_softmax(1)
         state.reorder(torch.zeros_like(last))
+        tokens.append(torch.cat([token, predicted.argmax(1, keepdim=True)], 1))
+        log_probs.append(predicted.gather(1, tokens[-1]))
         last = token
-    return -torch.cat(columns, 1)
+    is_padding = (target == model.pad_id)[:, None]
+    return ScoredMatch(
+        torch.stack(tokens, 2).masked_fill(is_padding, model.pad_id), torch.stack(log_probs, 2)
+    )
 
 
 class MatchReward:
     """`tokens` [B, any] are the ids that every step must try: the `known` ones, and then the match's."""
 
-    def __init__(
-        self, target: Tensor, surprisal: Tensor, known: Tensor, writable: Tensor, beam: int, pad_id: int
-    ) -> None:
-        """`target`, `surprisal` and the mask `writable` are [B, G]. `known` [B, A] starts with the end."""
-        is_first = ~(target[:, :, None] == target[:, None]).tril(-1).any(2)
-        is_new = writable & is_first & ~(target[:, :, None] == known[:, None]).any(2)
+    def __init__(self, match: ScoredMatch, known: Tensor, writable: Tensor, beam: int, pad_id: int) -> None:
+        """`known` [B, A] starts with the end of the sentence. `writable` is a mask over `match.tokens`."""
+        ids = match.tokens.flatten(1)
+        is_first = ~(ids[:, :, None] == ids[:, None]).tril(-1).any(2)
+        is_new = writable.flatten(1) & is_first & ~(ids[:, :, None] == known[:, None]).any(2)
         order = is_new.byte().argsort(dim=1, descending=True, stable=True)[:, : int(is_new.sum(1).max())]
-        self.tokens = torch.cat([known, target.masked_fill(~is_new, pad_id).gather(1, order)], 1)
-        same = (target[:, :, None] == self.tokens[:, None]) & (target != pad_id)[:, :, None]
-        self._target, self._surprisal = target[:, None], surprisal[:, None]  # [B, 1, G]
-        self._columns = same.byte().argmax(2)[:, None].expand(-1, beam, -1)  # [B, K, G]: in `tokens`
-        self._unpaid = same.any(2)[:, None].repeat(1, beam, 1)  # each place is rewarded once
-        self._context = torch.zeros_like(self._columns)  # how many tokens before each place were just written
+        self.tokens = torch.cat([known, ids.masked_fill(~is_new, pad_id).gather(1, order)], 1)
+        same = (ids[:, :, None] == self.tokens[:, None]) & (ids != pad_id)[:, :, None]
+        is_tried = same.any(2).view_as(match.tokens)
+        self._target = match.tokens[:, :1]  # [B, 1, G]
+        self._expected = match.log_probs.masked_fill(~is_tried, _IMPOSSIBLE)[:, None]  # [B, 1, 2, G]
+        self._columns = same.byte().argmax(2)[:, None].expand(-1, beam, -1)  # [B, K, 2 * G]: in `tokens`
+        self._unpaid = is_tried[:, :1].repeat(1, beam, 1)  # [B, K, G]: each place is rewarded once
+        self._context = torch.zeros_like(self._unpaid, dtype=torch.long)  # tokens before it, just written
         self._context[:, :, 0] = len(_SHARES) - 1
-        self._shares = surprisal.new_tensor(_SHARES)
+        self._shares = match.log_probs.new_tensor(_SHARES)
 
     def rewards(self, log_probs: Tensor) -> tuple[Tensor, Tensor]:
         """For candidates with `log_probs` [B, K, C]: their rewards, and from 0 to 1 how well they follow."""
+        found = log_probs.gather(2, self._columns).clamp_(min=_IMPOSSIBLE).unflatten(2, (2, -1))
+        drop = (self._expected - found).clamp_(min=0).amax(2)  # [B, K, G]
         shares = self._shares[self._context] * self._unpaid
-        earned = (self._surprisal.minimum(-log_probs.gather(2, self._columns)) + _BONUS) * shares
-        zeros = torch.zeros_like(log_probs)
-        return (
-            zeros.scatter_reduce(2, self._columns, earned, "amax"),
-            zeros.scatter_reduce(2, self._columns, shares, "amax"),
+        earned = (_BONUS - found[:, :, 0] - drop).clamp_(min=0) * shares
+        zeros, columns = torch.zeros_like(log_probs), self._columns[:, :, : shares.shape[2]]
+        return zeros.scatter_reduce(2, columns, earned, "amax"), zeros.scatter_reduce(
+            2, columns, shares, "amax"
         )
 
     def advance(self, parents: Tensor, written: Tensor) -> None:
@@ -69,7 +85,7 @@ class MatchReward:
         self._context = F.pad(((context + 1).clamp_(max=len(_SHARES) - 1) * is_written)[:, :, :-1], (1, 0))
 
     def keep(self, sentences: Tensor) -> None:
-        self.tokens, self._target, self._surprisal, self._columns, self._unpaid, self._context = (
+        self.tokens, self._target, self._expected, self._columns, self._unpaid, self._context = (
             x[sentences]
-            for x in (self.tokens, self._target, self._surprisal, self._columns, self._unpaid, self._context)
+            for x in (self.tokens, self._target, self._expected, self._columns, self._unpaid, self._context)
         )
