@@ -21,6 +21,7 @@ from termnmt_cli.evaluate import evaluate
 from termnmt_cli.export import export
 from termnmt_cli.plot import plot
 from termnmt_cli.presets import presets
+from termnmt_cli.serve import serve
 from termnmt_cli.signals import exit_on_signals
 from termnmt_cli.submit import submit
 from termnmt_cli.terms import terms
@@ -56,7 +57,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, data, demo, evaluate, export, plot, presets, submit, terms, train, translate],
+    commands=[check, data, demo, evaluate, export, plot, presets, serve, submit, terms, train, translate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="termnmt")

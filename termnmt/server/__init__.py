@@ -1,0 +1,1 @@
+"""The HTTP server behind `termnmt serve`. Needs the extra `serve`."""

@@ -1,0 +1,1 @@
+"""The routes, in one module for each part of a protocol."""
