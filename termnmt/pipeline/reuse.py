@@ -43,8 +43,8 @@ def recall(line: Line, matches: Sequence[Match], engine: Engine, options: Transl
 def _checked(line: Line, text: str, langs: Langs, options: TranslateOptions) -> Translation | None:
     """`text` as the line's translation, unless it fails the check of terms, numbers, fields or tags."""
     source = annotate(line, langs, options, None)
-    indent, end = len(source.line) - len(source.line.lstrip()), len(source.line.rstrip())
-    text = source.line[:indent] + text + source.line[end:]
+    indent, length = len(source.line) - len(source.line.lstrip()), len(source.line.rstrip())
+    text = source.line[:indent] + text + source.line[length:]
     tagged = untagged(text, options.protection)
     segment = Segment(source.tagged.text, without_branch_repeats(source))
     verdict = check_candidate(Candidate(tagged.text), segment, langs, options)
