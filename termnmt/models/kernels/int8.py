@@ -85,6 +85,22 @@ class Int8Linear(nn.Module):
         )
 
 
+class Int8Output:
+    """The output layer, for a `table` [vocabulary, D].
+
+    A T5's output vectors have a few huge dimensions, which meet small weights. They would leave the other
+    dimensions only a level or two, so each column's size is moved from the table to the input.
+    """
+
+    def __init__(self, table: Tensor, bias: Tensor | None) -> None:
+        table = table - table.mean(0)  # changes no probability, and makes better use of the integers' range
+        self._sizes = table.square().mean(0).sqrt_().clamp_(min=_TINY)  # [D]
+        self._layer = Int8Linear(table.div_(self._sizes), bias)
+
+    def __call__(self, x: Tensor) -> Logits:
+        return self._layer.logits(x * self._sizes)
+
+
 class Int8FeedForward(nn.Module):
     """Two layers around a ReLU, without biases. A row's scale passes through, so it is applied once."""
 

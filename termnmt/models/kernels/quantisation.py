@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.devices import has_fast_bf16
-from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
+from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, Int8Output, has_int8
 from termnmt.models.layers import Attention, FeedForward, Layer
 from termnmt.models.network import Network
 from termnmt.models.transformer import Transformer
@@ -52,9 +52,7 @@ def fast_copy(network: Network) -> Network:
         for module in list(fast.modules()):
             if isinstance(module, FeedForward) and (fused := _FUSED.get(module.sole_activation)):
                 module.fused = fused(cast(Int8Linear, module.expand), cast(Int8Linear, module.output))
-        # Subtracting the mean row changes no probability, and makes better use of the integers' range.
-        table = network.output_weight
-        fast.output_layer = Int8Linear(table - table.mean(0), network.output_bias).logits
+        fast.output_layer = Int8Output(network.output_weight, network.output_bias)
         return fast
     if isinstance(network, Transformer) and network.device.type == "cuda" and has_fast_bf16(network.device):
         return converted(network, Bf16Linear)
