@@ -14,10 +14,11 @@ import torch
 
 from termnmt import TermnmtError, Translator, train
 from termnmt.language.pairs import Langs
+from termnmt.models.kernels import int8
 from termnmt.models.loading import open_model
 from termnmt.models.pretrained.variants import closest_code, usual_spelling
-from termnmt.models.tokenizers.markup import source_ids
-from termnmt.models.tokenizers.vocabulary import BOS, EOS
+from termnmt.models.tokenizers.markup import Mark, restore, source_ids
+from termnmt.models.tokenizers.vocabulary import BOS, EOS, SLOTS
 from termnmt.text.parallel import read_pairs
 
 transformers = pytest.importorskip("transformers")
@@ -99,7 +100,8 @@ def test_a_source_without_spaces_is_split_as_in_transformers(tiny, pairs, family
 def test_each_family_keeps_the_promise_even_for_what_it_cannot_spell(tiny, family):
     terms = {"mask": "口罩", "fee": "Ω‑費（￥）", "absent": "☃"}
     translator = Translator.load(tiny(family)[0], langs="en-zh")
-    [result] = translator.translate(["Wear a mask, and pay the fee at https://a.example/{x}."], [terms])
+    line = "Wear a mask, and pay the fee at https://a.example/{x}."
+    [result] = translator.translate([line], [terms], strategy="tag")  # a random model's draft is no guide
     assert [(term.target, term.status) for term in result.terms] == [(t, "placed") for t in terms.values()]
     assert "https://a.example/{x}" in result.text
 
@@ -180,6 +182,33 @@ def test_an_untuned_model_writes_full_width_marks_but_keeps_a_terms_own(tiny, tm
     [result] = translator.translate(["Wear a mask."], {"mask": "红,蓝"}, strategy="constrained")
     assert result.terms[0].status == "placed"
     assert set(translator.translate(["Wear a mask."], beam=1)[0].text) == {"，"}
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("我 （猫） ， 你", "我（猫），你"),
+        ("在10：30有25，431个", "在10:30有25,431个"),
+        ("在2020，431个…２", "在2020，431个...2"),
+    ],
+)
+def test_a_pretrained_models_marks_are_tidied(tiny, written, expected):
+    vocabulary = open_model(tiny("marian")[0], None, CPU).vocabulary
+    assert "".join(restore(vocabulary.encode_target(" " + written), {}, vocabulary)) == expected
+
+
+def test_slots_stand_for_the_capitals_that_the_model_copies(tmp_path, pairs):
+    letters = [(f"Plan {letter} is good.", f"计划{letter}很好。") for letter in "BCDEFGHJK"]
+    _, tokenizer = build("marian", tmp_path / "built", pairs + letters)
+
+    def fond_of_k(weights):
+        weights["final_logits_bias"][0, tokenizer.convert_tokens_to_ids("K")] += 30
+
+    ours = open_model(altered(tmp_path / "built", tmp_path, fond_of_k), None, CPU)
+    vocabulary, table = ours.vocabulary, ours.network.embedding
+    marked = source_ids("Plan 口罩 is good.", [Mark(5, 7, SLOTS[0], bare=True)], vocabulary)
+    assert marked == source_ids("Plan K is good.", (), vocabulary)
+    assert torch.equal(table[SLOTS[0]], table[vocabulary.encode_target("K")[0]])
 
 
 def altered(folder, tmp_path, change):
@@ -301,3 +330,15 @@ def test_attention_is_shown_for_a_pretrained_model(t5):
     found = t5.attention(line, {"house": "Gebäude"})
     linked = {found.text[slice(*target)]: line[slice(*source)] for source, target in found.alignments}
     assert (linked["Gebäude"], linked["klein"]) == ("house", "small")
+
+
+@torch.no_grad()
+def test_the_int8_output_layer_copes_with_a_huge_dimension():
+    if not int8.has_int8(CPU):
+        pytest.skip("this CPU has no int8 path")
+    generator = torch.Generator().manual_seed(0)
+    table, vectors = torch.randn(500, 64, generator=generator), torch.randn(50, 64, generator=generator)
+    table[:, 7] /= 200
+    vectors[:, 7] *= 200
+    found = int8.Int8Output(table, None)(vectors).scaled()
+    assert (found.log_softmax(1) - (vectors @ table.T).log_softmax(1)).abs().mean() < 0.3

@@ -36,8 +36,8 @@ def rearranged(
     before, after = (tuple(map(framing.__getitem__, ids)) for ids in (direction.before, direction.after))
     sizes = Vocabulary(source.subwords, target.subwords, direction.langs, Frame(shared_pieces=shared))
     prefix = sizes.encode_source(" " + direction.prefix) if direction.prefix else []
-    slot_rows, _ = stand_ins(model, direction, source, target)
-    frame = Frame((*before, *prefix), after, shared)
+    slot_rows, slot_texts = stand_ins(model, direction, source, target)
+    frame = Frame((*before, *prefix), after, shared, stand_ins=tuple(slot_texts))
 
     # Markers and bytes begin as copies of the rarest pieces: distinct, of the right size, and improbable.
     spare = FIRST_PIECE + len(BYTE_PIECES)

@@ -7,7 +7,9 @@ Markers enter by id, so no text can pose as one.
 """
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from termnmt.language.words import Span, glued, tidy, word_splitter
@@ -15,6 +17,12 @@ from termnmt.models.tokenizers.vocabulary import EOS, EXACT, NO_SPACE, SLOTS, TA
 
 _SHOWN_PIECES = 16  # of a marked span, which may be a URL of any length
 _OPENING = ("(", "[", "„", ' "')
+# A space beside a full-width mark, and such a mark inside a time or number.
+_STRAY = re.compile(
+    r"(?<=[，？！：；（）。、]) | (?=[，？！：；（）。、])"
+    r"|(?<=\d)：(?=\d\d)|(?<!\d{4})(?<=\d)，(?=\d{3}(?!\d))"
+)
+_NARROW = {"：": ":", "，": ","}
 
 
 class Mark(NamedTuple):
@@ -67,7 +75,10 @@ def _source_runs(
     def marked(mark: Mark) -> list[int]:
         if mark.bare:
             space = vocabulary.source_space * (not text[mark.start - 1 : mark.start].strip())
-            return [mark.slot] if mark.slot else vocabulary.encode_source(space + mark.targets[0])
+            stand_ins = dict(zip(SLOTS, vocabulary.frame.stand_ins))
+            if mark.slot and mark.slot not in stand_ins:
+                return [mark.slot]
+            return vocabulary.encode_source(space + (stand_ins[mark.slot] if mark.slot else mark.targets[0]))
         if mark.shown is None:
             shown = encode(vocabulary.source_space, mark.start, mark.end)
         else:
@@ -130,4 +141,20 @@ def restore(ids: Sequence[int], fillers: Mapping[int, str], vocabulary: Vocabula
         if part:
             last, after_slot = (part if part[-1].isalnum() else last[-1:] + part), token in SLOTS
         parts.append(part)
-    return parts
+    return _with_marks_tidied(parts, ids) if vocabulary.target_start else parts
+
+
+def _with_marks_tidied(parts: list[str], ids: Sequence[int]) -> list[str]:
+    """A pretrained model writes full-width marks where its training text had ASCII ones, spaces and all."""
+    changes = {found.start(): _NARROW.get(found[0], "") for found in _STRAY.finditer("".join(parts))}
+    starts = accumulate(map(len, parts), initial=0)
+    return (
+        [
+            part
+            if token in SLOTS
+            else "".join(changes.get(place, char) for place, char in enumerate(part, start))
+            for part, token, start in zip(parts, ids, starts)
+        ]
+        if changes
+        else parts
+    )

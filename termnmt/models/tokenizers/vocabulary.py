@@ -4,6 +4,7 @@ The encoder and decoder share it, so a slot or a tag's target looks the same to 
 Where case is a feature, the id of a source piece is that of its lower-case form plus `size` times its case.
 """
 
+import unicodedata
 from functools import cached_property
 
 import msgspec
@@ -30,6 +31,7 @@ class Frame(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     after: tuple[int, ...] = (EOS,)
     shared_pieces: bool = False  # source pieces are the target's, and have no ids of their own
     case_feature: bool = False  # source pieces are in lower case, and their ids also tell their case
+    stand_ins: tuple[str, ...] = ()  # the source text that makes an untaught model write each slot
 
 
 NO_FRAME = Frame()
@@ -46,10 +48,10 @@ class Vocabulary:
         # In a language with spaces a word's first piece holds the space before it, also at the start.
         self.source_space = " " * uses_spaces(langs.source)
         self.target_space = " " * uses_spaces(langs.target)
+        self._is_pretrained = frame not in (NO_FRAME, CASE_FRAME)
         # A pretrained model has one at the start in every language.
         self.source_start, self.target_start = (
-            " " * (frame not in (NO_FRAME, CASE_FRAME) and not space)
-            for space in (self.source_space, self.target_space)
+            " " * (self._is_pretrained and not space) for space in (self.source_space, self.target_space)
         )
         self.first_text_piece = FIRST_PIECE + len(BYTE_PIECES)  # below it: markers and single bytes
 
@@ -82,7 +84,15 @@ class Vocabulary:
         return in_case(piece, case) if case else piece
 
     def encode_target(self, text: str) -> list[int]:
-        return [piece + FIRST_PIECE for piece in self.target.encode(text)]
+        """A pretrained model lacks forms such as … and ２, which were normalised in its training text."""
+        pieces = self.target.encode(text)
+        if self._is_pretrained and min(pieces, default=len(BYTE_PIECES)) < len(BYTE_PIECES):
+            pieces = self.target.encode("".join(map(self._writable, text)))
+        return [piece + FIRST_PIECE for piece in pieces]
+
+    def _writable(self, char: str) -> str:
+        forms = (char, unicodedata.normalize("NFKC", char))
+        return next((form for form in forms if min(self.target.encode(form)) >= len(BYTE_PIECES)), char)
 
     def spell_target(self, text: str) -> list[int]:
         """Never with the unknown piece."""
