@@ -14,7 +14,7 @@ from termnmt import Glossary, TermnmtError
 from termnmt.config import TranslateOptions
 from termnmt.errors import Cancelled
 from termnmt.language.pairs import Langs
-from termnmt.server import limits
+from termnmt.server import batching, limits
 from termnmt.server.access import Access
 from termnmt.server.app import OPERATIONS
 from termnmt.server.batching import Batcher
@@ -255,10 +255,34 @@ def test_waiting_requests_share_a_batch_but_not_their_failures():
         jobs = [ask(["a"]), ask(["b", "c"]), ask(["d"], beam=1), ask(["e"])]
         bad, abandoned = ask(["bad"], beam=1), ask(["gone"], gone)
         release.set()
-    batcher.close()
     assert [job.result() for job in jobs] == [["a 4"], ["b 4", "c 4"], ["d 1"], ["e 4"]]
     assert str(bad.exception()) == "bad line" and isinstance(abandoned.exception(), Cancelled)
     assert batches == [["a"], ["b", "c", "e"], ["d", "bad"], ["d"], ["bad"]]
+
+
+def test_a_long_batch_pauses_for_a_short_one(monkeypatch):
+    monkeypatch.setattr(batching, "_PAUSE_SECONDS", 60)
+    events, options, stepping, release = [], TranslateOptions(), threading.Event(), threading.Event()
+
+    def short_batch(lines, options, cancel):
+        release.wait(60)
+        events.append("short")
+        return lines
+
+    def long_batch(lines, options, cancel):
+        stepping.set()
+        assert not cancel.is_set()
+        events.append("long")
+        return lines
+
+    short = Batcher(short_batch)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(short.translate, ["a"], options, threading.Event())
+        wait_until(lambda: not short.idle.is_set())
+        pool.submit(Batcher(long_batch, short).translate, ["b"], options, threading.Event())
+        stepping.wait(60)
+        release.set()
+    assert events == ["short", "long"]
 
 
 def test_each_of_many_clients_gets_its_own_answer(http):

@@ -73,6 +73,11 @@ def test_xml(client, text, options, expected):
     assert german(client, text, tag_handling="xml", **options) == expected
 
 
+def test_an_ignored_element_must_end(client):
+    with pytest.raises(deepl.DeepLException, match="<x> is not closed"):
+        german(client, "Stop <x>the pump.", tag_handling="xml", ignore_tags="x")
+
+
 def test_a_term_cannot_add_markup(client):
     glossary = client.create_glossary("odd", "EN", "DE", {"pump": "<P&P>"})
     result = german(client, "Stop the <b>pump</b> now.", tag_handling="xml", glossary=glossary)

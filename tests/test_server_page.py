@@ -48,6 +48,10 @@ def test_text_and_terms_by_keyboard(opened):
     expect(page.locator("#backdrop mark")).to_have_text(["pump"], timeout=30_000)
     expect(page.locator("#target mark")).to_have_text(["Pumpe"])
     expect(page.locator("#target > :nth-child(3)")).to_have_text(re.compile("inserted.*: 7"))
+    with page.expect_request("**/api/translate") as sent:
+        page.keyboard.type("\nStop.")
+    assert not any("pump" in line for line in sent.value.post_data_json["text"])
+    expect(page.locator("#target .line").last).to_have_text("STOP.")
     page.focus("#term")
     for target in ("Fass", "<i>Tank"):
         page.keyboard.type("tank")

@@ -1,6 +1,7 @@
 """Translates the lines of concurrent requests together."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -15,6 +16,7 @@ Translate = Callable[[Sequence[Line], TranslateOptions, threading.Event], list[T
 
 _BATCH_LINES = 256
 _ARRIVAL_SECONDS = 0.005
+_PAUSE_SECONDS = 0.3
 
 
 class _Job(NamedTuple):
@@ -24,11 +26,31 @@ class _Job(NamedTuple):
     result: Future[list[Translation]]
 
 
+class _PausingCancel(threading.Event):
+    """A search checks its `cancel` event at every step, which is where it can pause until `idle` is set.
+
+    After a pause it runs for half as long, so that it keeps a third of the time under any load.
+    """
+
+    def __init__(self, cancel: threading.Event, idle: threading.Event) -> None:
+        super().__init__()
+        self._cancel, self._idle, self._runs_until = cancel, idle, 0.0
+
+    def is_set(self) -> bool:
+        if (start := time.monotonic()) >= self._runs_until and not self._idle.is_set():
+            self._idle.wait(_PAUSE_SECONDS)
+            self._runs_until = start + 1.5 * (time.monotonic() - start)
+        return self._cancel.is_set()
+
+
 class Batcher:
     """Runs one batch at a time. What arrives meanwhile forms the next, and a lone request never waits."""
 
-    def __init__(self, translate: Translate) -> None:
-        self._translate = translate
+    def __init__(self, translate: Translate, yields_to: "Batcher | None" = None) -> None:
+        """Its batches pause while `yields_to` runs one."""
+        self._translate, self._yields_to = translate, yields_to
+        self.idle = threading.Event()
+        self.idle.set()
         self._waiting: list[_Job] = []
         self._arrival = threading.Condition()
         self._expected = 1  # jobs that were open when the last batch ended
@@ -45,9 +67,6 @@ class Batcher:
         self._thread.submit(self._run_next)
         return job.result.result()
 
-    def close(self) -> None:
-        self._thread.shutdown()
-
     def _run_next(self) -> None:
         with self._arrival:
             # Clients that were just answered tend to ask again at once, and one large batch beats two small.
@@ -55,7 +74,9 @@ class Batcher:
                 pass
             batch = self._take_batch()
         if batch:
+            self.idle.clear()
             self._run(batch)
+            self.idle.set()
 
     def _take_batch(self) -> list[_Job]:
         """The oldest job, and those that can go with it."""
@@ -75,6 +96,8 @@ class Batcher:
 
     def _run(self, batch: list[_Job]) -> None:
         cancel = threading.Event() if batch[1:] else batch[0].cancel
+        if self._yields_to:
+            cancel = _PausingCancel(cancel, self._yields_to.idle)
         try:
             lines = [line for job in batch for line in job.lines]
             results = iter(self._translate(lines, batch[0].options, cancel))

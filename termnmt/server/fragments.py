@@ -11,6 +11,7 @@ from termnmt.documents.html import HtmlReader
 from termnmt.documents.html_tree import read_html
 from termnmt.documents.units import LETTER, Closing, Code, Half, Piece, Unit, markup_of, paired
 from termnmt.documents.xml_tree import Element
+from termnmt.errors import TermnmtError
 from termnmt.language.pairs import Langs
 from termnmt.text import limits
 
@@ -83,7 +84,9 @@ class XmlFragment(_Fragment):
                 yield Half(code, name, not found["closes"])
             else:
                 yield Code("break", found[0]) if found[0].startswith(("<!--", "<?", "<!D")) else code
-        yield from [Code("void", text[position:])] if depth else self._text_pieces(text[position:])
+        if depth:  # all the rest would stay untranslated
+            raise TermnmtError(f"the ignored element <{ignored}> is not closed")
+        yield from self._text_pieces(text[position:])
 
     def _text_pieces(self, raw: str) -> Iterator[Piece]:
         for place, part in enumerate([raw] if self._wrapped else _LINE_BREAK.split(raw)):

@@ -26,7 +26,7 @@ _CACHED_GLOSSARIES = 8
 class ServedModel:
     """A translator with the server's own glossary and options. Its methods block, and threads may share it.
 
-    Short texts have a queue of their own, so that they never wait for a document.
+    Short texts have a queue of their own, and go ahead of documents.
     """
 
     def __init__(
@@ -39,13 +39,15 @@ class ServedModel:
         self.glossary = Glossary() if glossary is None else glossary
         self.options = options or TranslateOptions()
         list(translator.stream([], self.options))  # raises if the engine cannot follow them
-        self._short, self._long = Batcher(self._translate_batch), Batcher(self._translate_batch)
-        self.glossary_with = lru_cache(_CACHED_GLOSSARIES)(self._glossary_with)
+        self._is_local = hasattr(translator, "info")  # and not behind an endpoint
+        self._short = Batcher(self._translate_batch)
+        self._long = Batcher(self._translate_batch, self._short if self._is_local else None)
+        self._merged, self._merging = lru_cache(_CACHED_GLOSSARIES)(self._merge), threading.Lock()
 
     def warm_up(self) -> None:
         """Do what would slow the first request: build the matcher, and run a local model once."""
         self.glossary.matcher(self.langs)
-        if hasattr(self.translator, "info"):
+        if self._is_local:
             self.translate(["a 1."], self.glossary, self.options, threading.Event())
 
     def translate(
@@ -67,19 +69,20 @@ class ServedModel:
                 batcher = self._long
             yield from batcher.translate(part, options, cancel or threading.Event())
 
-    def close(self) -> None:
-        self.translator.close()
-        self._short.close()
-        self._long.close()
-
-    def _glossary_with(self, *layers: tuple[Entry, ...]) -> Glossary:
+    def glossary_with(self, *layers: tuple[Entry, ...]) -> Glossary:
         """The server's glossary under a client's entries. Where two have one source, the later layer wins."""
         if not any(layers):
             return self.glossary
+        with self._merging:  # so that requests which arrive together build one matcher
+            return self._merged(*layers)
+
+    def _merge(self, *layers: tuple[Entry, ...]) -> Glossary:
         entries = dict(self.glossary.entries)
         for layer in layers:
             entries |= Glossary(layer).entries
-        return self.glossary.with_entries(entries.values())
+        glossary = self.glossary.with_entries(entries.values())
+        glossary.matcher(self.langs)
+        return glossary
 
     def _translate_batch(
         self, lines: Sequence[Line], options: TranslateOptions, cancel: threading.Event

@@ -58,5 +58,5 @@ class Service:
 
     def close(self) -> None:
         for model in self.models:
-            model.close()
+            model.translator.close()
         self.documents.close()

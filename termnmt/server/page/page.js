@@ -13,6 +13,7 @@ let models = [];
 let terms = new Map(); // the user's own, for the chosen pair
 let areTermsKept = true;
 let results = []; // the translation of each line
+let known = new Map(); // by line, under the present terms, so that typing sends only the lines that changed
 let pending = new AbortController();
 let timer;
 
@@ -113,9 +114,8 @@ function issueText(issue) {
 }
 
 function showSource() {
-  const found = new Map(results.map((result) => [result.source, result.terms]));
-  const lines = $("source").value.split("\n");
-  fill($("backdrop"), lines.flatMap((line) => [...highlighted(line, found.get(line) ?? [], "start", "end"), "\n"]));
+  const marked = (line) => [...highlighted(line, known.get(line)?.terms ?? [], "start", "end"), "\n"];
+  fill($("backdrop"), $("source").value.split("\n").flatMap(marked));
 }
 
 function showTranslation() {
@@ -133,11 +133,17 @@ const translate = reporting(async () => {
   clearTimeout(timer);
   pending.abort();
   const { signal } = (pending = new AbortController());
-  const body = { text: $("source").value, langs: langs(), terms: Object.fromEntries(terms) };
+  const lines = $("source").value.trim() ? $("source").value.split("\n") : [];
+  const text = lines.filter((line) => !known.has(line));
   let answer = [];
   $("target").ariaBusy = "true";
   try {
-    if (body.text.trim()) answer = (await ask("api/translate", body, signal)).translations;
+    const body = { text, langs: langs(), terms: Object.fromEntries(terms) };
+    const { translations } = text.length ? await ask("api/translate", body, signal) : {};
+    signal.throwIfAborted();
+    text.forEach((line, place) => known.set(line, translations[place]));
+    answer = lines.map((line) => known.get(line));
+    known = new Map(lines.map((line, place) => [line, answer[place]]));
   } finally {
     if (!signal.aborted) {
       results = answer; // none after an error, as the last ones are for another text
@@ -199,6 +205,7 @@ function showTerms() {
 
 function changeTerms(change) {
   change();
+  known.clear();
   areTermsKept = store(`terms.${langs()}`, [...terms]);
   showTerms();
   translate();
@@ -300,6 +307,7 @@ function usePair() {
   $("source").lang = $("backdrop").lang = source;
   $("target").lang = target;
   terms = new Map(stored(`terms.${langs()}`));
+  known.clear();
   showTerms();
   translate();
 }
