@@ -12,6 +12,7 @@ from termnmt.terms.checking import check_glossary
 from termnmt.terms.cleaning import clean_glossary
 from termnmt.terms.evidence import gather_evidence
 from termnmt.terms.extraction import extract_terms
+from termnmt.terms.phrases import Use, completed
 from termnmt.text.parallel import read_corpus
 
 EN_ZH = Langs("en", "zh")
@@ -201,6 +202,50 @@ def test_an_extracted_glossary_loads(run, tmp_path, suffix):
     assert {entry.source: entry.targets[0] for entry in Glossary.load(output, langs="en-de")} == nouns
 
 
+def extracted(rows, langs):
+    table = extract_terms(rows, langs)
+    return dict(zip(table["source"], table["target"]))
+
+
+def test_extracted_terms_are_nouns_first_and_in_dictionary_form():
+    nouns = {"dogs": "Hunden", "horses": "Pferden", "children": "Kindern", "birds": "Vögeln"}
+    verbs = {
+        "played": "spielte",
+        "waited": "wartete",
+        "sang": "sang",
+        "laughed": "lachte",
+        "slept": "schlief",
+    }
+    rows = [(f"He {v} with the {n}.", f"Er {verbs[v]} mit den {nouns[n]}.") for n in nouns for v in verbs]
+    terms = extracted(rows, Langs("en", "de"))
+    assert dict(list(terms.items())[:4]) == {
+        "dog": "Hund",
+        "horse": "Pferd",
+        "child": "Kind",
+        "bird": "Vogel",
+    }
+    assert {"he", "He", "with", "the", "played"}.isdisjoint(terms)
+
+
+def test_markup_and_untranslated_words_are_no_terms():
+    nouns = {"cache": "缓存", "thread": "线程", "template": "模板", "Django": "Django"}
+    rows = [
+        (
+            f'<span class="x">{noun}</span> :func:`print` {n}',
+            f'<span class="x">{target}</span> :func:`print` {n}',
+        )
+        for noun, target in nouns.items()
+        for n in range(5)
+    ]
+    assert extracted(rows, EN_ZH) == {"cache": "缓存", "thread": "线程", "template": "模板"}
+
+
+def test_a_word_that_the_splitter_cuts_is_completed():
+    lines = ["选择时区。", "的时区为", "当前时区", "时区名称", "在时区中"]
+    uses = [Use.at(line, line.index("区"), line.index("区") + 1) for line in lines]
+    assert {use.text for use in completed(uses, "zh")} == {"时区"}
+
+
 def test_extract_takes_the_languages_from_the_name(run, tmp_path):
     corpus = write(tmp_path / "tm.fr-de.tsv", pairs_of("chien", "Hund ", 3))
     assert "3 fr-de pairs" in run("terms", "extract", corpus).stderr
@@ -245,4 +290,4 @@ def test_a_good_glossary_survives_an_unrelated_corpus(real_data):
 def test_terms_extracted_from_real_text(real_data):
     pairs, langs, _ = read_corpus(real_data / "tatoeba-en-zh")
     best = extract_terms(pairs, langs).head(100).set_index("source")["target"]
-    assert best[["Japan", "coffee", "yesterday"]].tolist() == ["日本", "咖啡", "昨天"]
+    assert best[["Japan", "coffee", "library"]].tolist() == ["日本", "咖啡", "图书馆"]

@@ -12,7 +12,7 @@ from termnmt_cli.options import PATH
 @corpus_options
 @click.option("-o", "--output", type=PATH, metavar="OUT", help="Draw lengths and frequencies: .png or .svg.")
 def stats(data: Path | None, src: Path | None, tgt: Path | None, output: Path | None, **reading: Any) -> None:
-    """Show the counts and vocabulary coverage of DATA, a file of pairs or a contest folder.
+    """Show the counts and vocabulary coverage of DATA: pairs, TMX, PO, XLIFF or a contest folder.
 
     Example: termnmt data stats contest/ -o stats.png
     """

@@ -12,7 +12,7 @@ from termnmt_cli.terms.tables import check_outputs, emit_table
 
 @click.command()
 @click.argument("glossary", type=PATH)
-@click.option("--corpus", type=PATH, required=True, metavar="DATA", help="A file of pairs, or a folder.")
+@click.option("--corpus", type=PATH, required=True, metavar="DATA", help="Pairs, TMX, PO, XLIFF or a folder.")
 @click.option("-o", "--output", type=PATH, required=True, metavar="OUT", help="The cleaned glossary.")
 @click.option("--changes", type=PATH, metavar="F", help="Write the table of changes as .tsv, .csv or .xlsx.")
 @options.glossary_rules

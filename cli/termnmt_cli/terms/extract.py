@@ -27,7 +27,7 @@ from termnmt_cli.terms.tables import check_outputs, emit_table
 def extract(
     data: Path, output: Path | None, top: int | None, langs: Any, encoding: str | None, **limits: Any
 ) -> None:
-    """Propose a ranked glossary from DATA, a file of pairs or a folder.
+    """Propose a ranked glossary from DATA, a TMX, PO or XLIFF file, a file of pairs or a folder.
 
     Example: termnmt terms extract train.txt --top 500 -o terms.tsv
     """
