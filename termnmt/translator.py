@@ -20,6 +20,7 @@ from termnmt.engines.protocol import Engine
 from termnmt.errors import Cancelled, StrPath, TermnmtError
 from termnmt.language.mismatch import warn_of_wrong_language
 from termnmt.language.pairs import Langs
+from termnmt.memory.store import Memories, as_memory
 from termnmt.pipeline.annotate import Line
 from termnmt.pipeline.attention import attention_map
 from termnmt.pipeline.consistency import Consistency
@@ -94,6 +95,7 @@ class Translator:
         lines: Sequence[str],
         terms: Terms = None,
         *,
+        memory: Memories = None,
         cancel: threading.Event | None = None,
         **options: Any,
     ) -> list[Translation]:
@@ -102,13 +104,14 @@ class Translator:
         Args:
             lines: The source text. A line may hold several sentences.
             terms: A glossary or dict that is matched against every line, or a list with a dict for each line.
+            memory: A `Memory`, or the path or paths of its files, which each call then reads.
             cancel: Once another thread sets it, the call raises `Cancelled`.
             options: The fields of `TranslateOptions`.
         """
         lines = lines if isinstance(lines, Sequence) else list(lines)
         settings = TranslateOptions().updated(**options)
         matched = zip(lines, match_lines(lines, terms, self.langs, None, settings.protection))
-        return list(self.stream([matched], settings, cancel))
+        return list(self.stream([matched], settings, cancel, memory))
 
     def translate_file(
         self,
@@ -116,6 +119,7 @@ class Translator:
         output: StrPath,
         terms: Glossary | TermMapping | None = None,
         *,
+        memory: Memories = None,
         format: str | None = None,
         encoding: str | None = None,
         retranslate: bool = False,
@@ -129,6 +133,7 @@ class Translator:
             path: The document.
             output: The file to write, which is not `path`.
             terms: A glossary or a dict.
+            memory: A `Memory`, or the path or paths of its files, which each call then reads.
             format: Such as "po" or "docx", where the name does not show it.
             encoding: In place of the one that the file declares or that is detected.
             retranslate: Whether to replace the translations that a PO or XLIFF file has.
@@ -140,7 +145,7 @@ class Translator:
         check_output(output, [path])
         file = DocumentFile(document_bytes(path), path, self.langs, encoding, retranslate)
         documents = [read_for_translation(file, format)]
-        [result] = translate_documents(self, documents, terms, settings, progress, cancel)
+        [result] = translate_documents(WithMemory(self, memory), documents, terms, settings, progress, cancel)
         write_document(result, output)
         return result
 
@@ -150,6 +155,7 @@ class Translator:
         output: StrPath,
         terms: Glossary | TermMapping | None = None,
         *,
+        memory: Memories = None,
         format: str | None = None,
         encoding: str | None = None,
         retranslate: bool = False,
@@ -164,7 +170,7 @@ class Translator:
         """
         settings, plan = TranslateOptions().updated(**options), plan_folder(path, output, format)
         return translate_planned(
-            self,
+            WithMemory(self, memory),
             plan,
             terms,
             settings,
@@ -179,9 +185,11 @@ class Translator:
         chunks: Iterable[Iterable[Line]],
         options: TranslateOptions,
         cancel: threading.Event | None = None,
+        memory: Memories = None,
     ) -> Iterator[Translation]:
         """Translate matched lines lazily. Each chunk is answered in full before the next is asked for."""
         self._open_engine().check_options(options)
+        loaded = as_memory(memory, self.langs)
 
         def check_cancelled() -> None:
             if not self._engine or (cancel and cancel.is_set()):
@@ -189,9 +197,10 @@ class Translator:
 
         def translate_window(lines: Sequence[Line]) -> list[Translation]:
             check_cancelled()
+            similar = [loaded.lookup(text) for text, _ in lines] if loaded else []
             if self._processes:
-                return self._processes.translate(lines, options, check_cancelled)
-            return translate_lines(lines, self._open_engine(), options, check_cancelled)
+                return self._processes.translate(lines, options, check_cancelled, similar)
+            return translate_lines(lines, self._open_engine(), options, check_cancelled, similar)
 
         translate: Callable[[Sequence[Line]], list[Translation]] = translate_window
         if options.consistent:
@@ -229,3 +238,19 @@ class Translator:
         if not (engine := self._engine):
             raise TermnmtError("this translator is closed")
         return engine
+
+
+class WithMemory:
+    """A translator that uses `memory` for every line, as documents need it."""
+
+    def __init__(self, translator: Translator, memory: Memories) -> None:
+        self.langs = translator.langs
+        self._translator, self._memory = translator, as_memory(memory, translator.langs)
+
+    def stream(
+        self,
+        chunks: Iterable[Iterable[Line]],
+        options: TranslateOptions,
+        cancel: threading.Event | None = None,
+    ) -> Iterator[Translation]:
+        return self._translator.stream(chunks, options, cancel, self._memory)

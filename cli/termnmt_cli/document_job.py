@@ -19,11 +19,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from termnmt.config import TranslateOptions
-    from termnmt.documents.translation import Progress
+    from termnmt.documents.translation import LineTranslator, Progress
     from termnmt.language.pairs import Langs
     from termnmt.results import Translation
     from termnmt.terms.glossary import Glossary
-    from termnmt.translator import Translator
 
 
 class DocumentJob:
@@ -88,7 +87,7 @@ class DocumentJob:
         return stated.pop() if len(stated := stated - {None}) == 1 else None
 
     def translate(
-        self, translator: "Translator", glossary: "Glossary", chosen: "TranslateOptions"
+        self, translator: "LineTranslator", glossary: "Glossary", chosen: "TranslateOptions"
     ) -> list["Translation"]:
         """Writes the output, and returns the translation of each unit."""
         from termnmt.documents.folder import translate_planned, write_document

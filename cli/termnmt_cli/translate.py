@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 @click.argument("file", type=PATH, required=False)
 @options.model_names
 @options.terms
+@click.option(
+    "--memory",
+    "memory_files",
+    type=PATH,
+    multiple=True,
+    metavar="TM",
+    help="Past translations: TMX, PO, XLIFF or pairs. Of several, the later wins.",
+)
 @options.output
 @options.as_json
 @click.option("--jsonl", is_flag=True, help="Read JSON Lines with terms for each line, as from FILE.jsonl.")
@@ -63,6 +71,7 @@ def translate(
     file: Path | None,
     models: tuple[str, ...],
     term_files: tuple[Path, ...],
+    memory_files: tuple[Path, ...],
     output: Path | None,
     as_json: bool,
     jsonl: bool,
@@ -83,6 +92,7 @@ def translate(
     Example: termnmt translate manual.docx --terms dict.tsv -o manual.zh.docx
     """
     from termnmt.config import TranslateOptions
+    from termnmt.memory.store import Memory
     from termnmt.results import Tally
     from termnmt.terms.audit import looks_noisy
     from termnmt.text.outputs import check_outputs
@@ -95,7 +105,7 @@ def translate(
     rules = {name: settings.pop(name) for name in ("columns", "ignore_case", "lemmas")}
     chosen = TranslateOptions().updated(**settings)
     model_files = (path for model in models or ["model"] for path in Path(model).glob("*"))
-    inputs = [file, chat["prompt"], *term_files, *model_files]
+    inputs = [file, chat["prompt"], *term_files, *memory_files, *model_files]
     job = None
     if not jsonl and ((file and file.is_dir()) or (file_format or format_of(file or "")) != "text"):
         if chosen.nbest > 1 and not as_json:
@@ -107,27 +117,30 @@ def translate(
         jsonl = jsonl or (not file_format and format_suffix(file or "") in ("jsonl", "ndjson"))
         check_outputs([results_file(output), review], inputs)
         chunks = input_chunks(file, encoding)
-    from termnmt.translator import Translator
+    from termnmt.translator import Translator, WithMemory
 
     translator = Translator.load(*models, langs=langs, device=device, precision=precision, **chat)
     glossary = options.load_glossary(term_files, translator.langs, encoding, **rules)
     if reason := looks_noisy(glossary):
         warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
+    memory = Memory.load(*memory_files, langs=translator.langs, encoding=encoding) if memory_files else None
 
     tally, started = Tally(keeps_doubtful=bool(review)), time.monotonic()
     if job:
-        for result in job.translate(translator, glossary, chosen):
+        for result in job.translate(WithMemory(translator, memory), glossary, chosen):
             tally.add(result)
     else:
         matched = _matched(
             chunks, file or "standard input", translator.langs, glossary, chosen, jsonl, terms_key
         )
-        results = _counted(translator.stream(matched, chosen), tally, bool(output))
+        results = _counted(translator.stream(matched, chosen, memory=memory), tally, bool(output))
         emit(_formatted(results, as_json, chosen.nbest > 1), output)
     amount = job.amount() if job else counted(tally.lines, "line")
     say(f"Translated {amount} in {time.monotonic() - started:.1f} s.")
     if tally.statuses or (term_files and (tally.lines or not job)):
         report_matches(str(tally) if tally.statuses else None, tally.near_misses)
+    if memory_files:
+        say(f"{tally.summary_of_memory()}.")
     _report_issues(tally, review, as_json, job)
     if job:
         job.finish()

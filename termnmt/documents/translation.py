@@ -12,11 +12,11 @@ from termnmt.documents.document import Document, DocumentFile, UnsuitableFile
 from termnmt.documents.formats import read_document
 from termnmt.documents.units import Unit
 from termnmt.errors import StrPath, TermnmtError
-from termnmt.language.codes import closest_tag
 from termnmt.language.pairs import Langs, base_language
 from termnmt.results import Issue, Translation
 from termnmt.terms.glossary import Glossary, TermMapping, as_glossary
 from termnmt.terms.matcher import Matches
+from termnmt.text.bilingual import with_script
 
 logger = logging.getLogger(__name__)
 
@@ -142,7 +142,7 @@ def stated_langs(document: Document) -> Langs | None:
     """The languages that a bilingual file names. Gettext's source language is English unless it says so."""
     if not document.target_language:
         return None
-    return Langs(base_language(document.source_language or "en"), _with_script(document.target_language))
+    return Langs(base_language(document.source_language or "en"), with_script(document.target_language))
 
 
 def _check_langs(document: Document, langs: Langs) -> None:
@@ -157,10 +157,5 @@ def _check_langs(document: Document, langs: Langs) -> None:
                 "or pass `retranslate=True` to replace the file's translations and its language",
                 document.name,
             )
-    elif target and _with_script(target) != _with_script(langs.target):
+    elif target and with_script(target) != with_script(langs.target):
         logger.warning("%s: is for %s, but the model may write another script of it", document.name, target)
-
-
-def _with_script(language: str) -> str:
-    """Without its region, but `zh_TW` for Traditional Chinese."""
-    return "zh_TW" if closest_tag(language, ["zh_CN", "zh_Hant"]) == "zh_Hant" else base_language(language)

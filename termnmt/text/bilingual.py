@@ -43,7 +43,7 @@ def read_bilingual(path: StrPath, langs: Langs | None, encoding: str | None) -> 
         counts = ", ".join(f"{count:,} {state}" for state, count in sorted(left_out.items()))
         logger.info("%s: left out %s.", path, counts)
     # Gettext's source language is English unless the file says otherwise.
-    stated = Langs(_with_script(source or "en"), _with_script(target)) if target else None
+    stated = Langs(with_script(source or "en"), with_script(target)) if target else None
     return BilingualFile(pairs, langs or stated, left_out)
 
 
@@ -51,6 +51,6 @@ def _fits(source: str | None, target: str | None, langs: Langs) -> bool:
     return all(not tag or closest_tag(wanted, [tag]) for tag, wanted in zip((source, target), langs))
 
 
-def _with_script(language: str) -> str:
+def with_script(language: str) -> str:
     """Without its region, but `zh_TW` for Traditional Chinese."""
     return "zh_TW" if closest_tag(language, ["zh_CN", "zh_Hant"]) == "zh_Hant" else base_language(language)

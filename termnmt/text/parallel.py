@@ -14,7 +14,7 @@ from termnmt.language.wording import counted
 from termnmt.text import headers, limits
 from termnmt.text.bilingual import is_bilingual_file, read_bilingual
 from termnmt.text.contest import ContestFolder
-from termnmt.text.files import read_lines, read_parallel
+from termnmt.text.files import read_chunks, read_parallel
 from termnmt.text.tables import MAX_TITLES, Row, cells_of, guess_delimiter, is_csv, split_rows
 
 logger = logging.getLogger(__name__)
@@ -91,7 +91,8 @@ def _read(data: Data, encoding: str | None, langs: Langs | None) -> tuple[list[P
         if not pairs:
             raise TermnmtError("holds no reviewed translation", data)
     else:
-        pairs, stated = _from_table(read_lines(data, encoding), data, langs)
+        lines = list(chain.from_iterable(read_chunks(data, encoding)))  # the whole text is never held
+        pairs, stated = _from_table(lines, data, langs)
     if not pairs:
         raise TermnmtError("is empty", data[0] if isinstance(data, tuple) else data)
     return pairs, stated
