@@ -70,6 +70,21 @@ def test_glossary_files_go_out_and_come_back(http, tmp_path):
     assert http.post("/api/translate", json={"text": "a", "terms": str(path)}).status_code == 400
 
 
+def test_a_glossary_file_without_terms_is_refused(http):
+    answer = http.post("/api/glossary/read", files={"file": ("empty.csv", b"en,de\n")})
+    assert answer.json()["message"] == "empty.csv: holds no term with a translation"
+
+
+def test_a_catalogue_keeps_its_translations_unless_told_otherwise(http):
+    file = {"file": ("a.po", b'msgid "Stop"\nmsgstr "Halt"\n')}
+    for retranslate, expected in (("false", "Halt"), ("true", "STOP")):
+        job = http.post(f"/v2/document?target_lang=de&retranslate={retranslate}", files=file).json()
+        path = f"/v2/document/{job['document_id']}"
+        while http.post(path, json=job).json()["status"] in ("queued", "translating"):
+            pass
+        assert f'msgstr "{expected}"' in http.post(f"{path}/result", json=job).text
+
+
 def test_the_description_lists_every_route(http):
     assert http.get("/health").json() == {"status": "ok"}
     description = http.get("/openapi.json").json()

@@ -33,6 +33,7 @@ class NewDocument(Translating, kw_only=True):
     filename: str = ""
     output_format: str | None = None
     terms: str = "{}"
+    retranslate: bool = False
 
 
 class DocumentId(Parameters, kw_only=True):
@@ -42,7 +43,7 @@ class DocumentId(Parameters, kw_only=True):
 
 @operations.route("POST /v2/document", body_bytes=limits.DOCUMENT_BYTES)
 def upload(call: Call, given: NewDocument) -> dict[str, str]:
-    """Queue a document. `terms`, which DeepL lacks, is a JSON object as for /api/translate."""
+    """Queue a document. `terms`, a JSON object as for /api/translate, and `retranslate` are additions."""
     service, name = call.service, PureWindowsPath(given.filename).name[-200:]
     if not named_format(name) or name.lower().endswith(".gz"):
         suffixes = ", ".join(f".{suffix}" for found in FORMATS.values() for suffix in found.split())
@@ -59,7 +60,8 @@ def upload(call: Call, given: NewDocument) -> dict[str, str]:
     def prepare() -> Work:
         model = _model_for(call, given, name)
         glossary = service.glossary(model, given.glossaries, terms)
-        document = read_for_translation(DocumentFile(given.file, name, model.langs), None)
+        file = DocumentFile(given.file, name, model.langs, retranslate=given.retranslate)
+        document = read_for_translation(file, None)
 
         def work(progress: Progress) -> TranslatedDocument:
             [result] = translate_documents(model, [document], glossary, model.options, progress)

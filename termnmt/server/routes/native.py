@@ -92,6 +92,8 @@ def read_glossary(call: Call, given: GlossaryUpload) -> dict[str, Any]:
             glossary = Glossary.load(path, langs=langs)
         except TermnmtError as error:
             raise TermnmtError(str(error).replace(str(path), name)) from None
+    if not glossary:
+        raise TermnmtError("holds no term with a translation", name)
     return {
         "terms": {entry.source: _value(entry) for entry in glossary},
         "untranslated": glossary.untranslated,
