@@ -99,6 +99,7 @@ def test_the_command_keeps_glossaries_when_killed_and_ends_its_work_on_sigterm(t
         return ""
 
     (terms := tmp_path / "terms.tsv").write_text("pump\tPumpe\n")
+    (memory := tmp_path / "old.po").write_text('msgid "Wait 5 days."\nmsgstr "Bitte 5 Tage warten."\n')
     with chat_server(reply) as chat:
         options = [
             "--endpoint",
@@ -112,7 +113,9 @@ def test_the_command_keeps_glossaries_when_killed_and_ends_its_work_on_sigterm(t
             "--terms",
             terms,
         ]
-        with command(*options) as (process, http):
+        with command(*options, "--memory", memory) as (process, http):
+            reused = http.post("/translate", data={"q": "Wait 9 days.", "target": "de"}).json()
+            assert reused["translatedText"] == "Bitte 9 Tage warten."
             made = http.post("/v2/glossaries", json=PAIR | {"name": "n", "entries": "valve\tVentil"}).json()
         with command(*options) as (process, http):
             http.post("/translate?q=merger plans&target=de")  # the engine warns that it got no translation

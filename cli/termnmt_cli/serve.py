@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from termnmt.errors import TermnmtError
+from termnmt.language.wording import counted
 from termnmt_cli import options
 from termnmt_cli.console import say, warn
 from termnmt_cli.options import PATH
 
 if TYPE_CHECKING:
     from termnmt.language.pairs import Langs
+    from termnmt.memory.store import Memory
     from termnmt.server.running import Server
     from termnmt.terms.glossary import Glossary
 
@@ -41,6 +43,13 @@ if TYPE_CHECKING:
     metavar="[en-zh=]G",
     help="A glossary for every request. Of several, the later wins.",
 )
+@click.option(
+    "--memory",
+    "memory_files",
+    multiple=True,
+    metavar="[en-zh=]TM",
+    help="A translation memory for every request. Of several, the later wins.",
+)
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs --key.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes a free one.")
 @click.option("--key", envvar="TERMNMT_SERVER_KEY", show_envvar=True, help="What clients must send.")
@@ -61,6 +70,7 @@ def serve(
     models: tuple[str, ...],
     pairs: tuple[str, ...],
     term_files: tuple[str, ...],
+    memory_files: tuple[str, ...],
     host: str,
     port: int,
     key: str | None,
@@ -90,15 +100,19 @@ def serve(
     with listen(host, port) as listener:
         stored = GlossaryStore(store or click.get_app_dir("termnmt"))
         translators = [Translator.load(*names, langs=langs, **loading) for names, langs in wanted]
-        glossaries = _glossaries(term_files, [translator.langs for translator in translators], **rules)
-        service = Service([ServedModel(one, glossaries[one.langs], chosen) for one in translators], stored)
+        served = [translator.langs for translator in translators]
+        glossaries = _glossaries(term_files, served, **rules)
+        memories = _memories(memory_files, served, rules["encoding"])
+        service = Service(
+            [ServedModel(one, glossaries[one.langs], chosen, memories.get(one.langs)) for one in translators],
+            stored,
+        )
         for model in service.models:
             model.warm_up()
         server = Server(service, access)
         _stop_on_signals(server)
         _log_no_text()
-        served = ", ".join(str(translator.langs) for translator in translators)
-        click.echo(f"Translating {served} at {address_of(listener)}")
+        click.echo(f"Translating {', '.join(map(str, served))} at {address_of(listener)}")
         say("Press Ctrl-C to stop.")
         server.serve_on(listener)
 
@@ -130,6 +144,22 @@ def _glossaries(
         if reason := looks_noisy(glossaries[langs]):
             warn(f"this glossary looks noisy ({reason}). It is obeyed as written; see `termnmt terms clean`.")
     return glossaries
+
+
+def _memories(
+    names: Sequence[str], pairs: Sequence["Langs"], encoding: str | None
+) -> dict["Langs", "Memory"]:
+    from termnmt.memory.reading import read_memory_file
+    from termnmt.memory.store import Memory
+    from termnmt.server.pair_files import files_by_pair
+
+    files = files_by_pair(names, pairs, lambda path, langs: read_memory_file(path, langs, encoding).pairs)
+    memories = {
+        langs: Memory.load(*paths, langs=langs, encoding=encoding) for langs, paths in files.items() if paths
+    }
+    for langs, memory in memories.items():
+        say(f"Loaded {counted(len(memory), 'pair')} into the memory for {langs}.")
+    return memories
 
 
 def _stop_on_signals(server: "Server") -> None:

@@ -9,6 +9,7 @@ from termnmt.config import TranslateOptions
 from termnmt.errors import TermnmtError
 from termnmt.language.codes import closest_tag
 from termnmt.language.pairs import base_language, language_of_text
+from termnmt.memory.store import Memories, as_memory
 from termnmt.pipeline.annotate import Line
 from termnmt.results import Translation
 from termnmt.server.batching import Batcher
@@ -24,7 +25,7 @@ _CACHED_GLOSSARIES = 8
 
 
 class ServedModel:
-    """A translator with the server's own glossary and options. Its methods block, and threads may share it.
+    """A translator with the server's own glossary, options and memory. Threads may share it.
 
     Short texts have a queue of their own, and go ahead of documents.
     """
@@ -34,10 +35,11 @@ class ServedModel:
         translator: Translator,
         glossary: Glossary | None = None,
         options: TranslateOptions | None = None,
+        memory: Memories = None,
     ) -> None:
         self.translator, self.langs = translator, translator.langs
         self.glossary = Glossary() if glossary is None else glossary
-        self.options = options or TranslateOptions()
+        self.options, self._memory = options or TranslateOptions(), as_memory(memory, self.langs)
         list(translator.stream([], self.options))  # raises if the engine cannot follow them
         self._is_local = hasattr(translator, "info")  # and not behind an endpoint
         self._short = Batcher(self._translate_batch)
@@ -88,7 +90,7 @@ class ServedModel:
         self, lines: Sequence[Line], options: TranslateOptions, cancel: threading.Event
     ) -> list[Translation]:
         try:
-            return list(self.translator.stream([lines], options, cancel))
+            return list(self.translator.stream([lines], options, cancel, self._memory))
         except TermnmtError as error:  # one that names a place is about an endpoint, not about the request
             raise Refusal(502 if error.path else 400, str(error)) from None
 

@@ -1,4 +1,4 @@
-"""Decides which glossary files are for which of a server's language pairs."""
+"""Decides which glossaries and memories are for which of a server's language pairs."""
 
 import re
 from collections.abc import Callable, Sequence
