@@ -112,6 +112,12 @@ def test_what_is_no_translation_is_never_taken_for_one(reply, caplog):
     assert "no translation" in caplog.text
 
 
+def test_a_reply_that_was_cut_off_gets_more_room_unless_it_was_looping():
+    _, requests = translated(LINE, completion("请在", "length"), completion("请在" * 99, "length"), RIGHT)
+    first, second, third = (request.body["max_tokens"] for request in requests)
+    assert first < second == third
+
+
 def test_a_model_that_reasons_is_not_limited_in_length():
     result, [first, second] = translated(LINE, completion("", "length", reasoning="Let me see"), RIGHT)
     assert result.text == RIGHT and "max_tokens" in first.body and "max_tokens" not in second.body

@@ -25,7 +25,8 @@ _ATTEMPTS = 3  # at a segment's requirements
 _TRIES = 3  # within an attempt, to get a reply that is a translation
 _RETRY_TEMPERATURE = 0.4  # the first request is greedy; a greedy retry tends to repeat its mistake
 _CLAUSE_SIZE, _SEGMENT_SIZE = 1000, 2000  # characters
-_SPARE_TOKENS = 100
+_SPARE_TOKENS = 50
+_MOST_GROWTH = 2  # characters of a translation for each byte of its source
 _POLL_SECONDS = 0.05
 
 
@@ -144,9 +145,9 @@ class ChatEngine:
             )
         found: list[_Trace] = []
         follow_up: list[Message] = []
+        size = len(marked.text.encode(errors="replace"))
+        limit = _SPARE_TOKENS + size  # a token holds at least a byte, so this stops little but a loop
         for tried in range(_TRIES):
-            # A token holds at least a byte, so the limit stops little but a model that is looping.
-            limit = (_SPARE_TOKENS + len(marked.text.encode(errors="replace"))) << tried
             temperature = _RETRY_TEMPERATURE if tried or rejected else 0
             reply = await connection.complete(
                 messages + follow_up, temperature, None if self._model_reasons else limit
@@ -158,6 +159,8 @@ class ChatEngine:
             ):
                 self._model_reasons = True
             if not reply.is_complete:
+                if len(reply.text) < _MOST_GROWTH * size:  # no loop, but a script that takes many tokens
+                    limit *= 2
                 continue
             try:
                 text = translation_in(reply.text, marked, self.langs, self._prompt.languages)
