@@ -132,6 +132,13 @@ def test_a_model_follows_a_match_and_other_lines_do_not_change(translator, sampl
     assert [one.text for one in others] == [one.text for one in translator.translate(lines)]
 
 
+def test_a_match_that_is_no_translation_of_its_source_does_not_guide(translator):
+    line = "The nurse opened the window and gave the patient a glass of cold water."
+    for target in "无", "护士" * 400, "护士" * 4000:
+        [result] = translator.translate([line], memory=Memory([(line.replace("cold", "hot"), target)]))
+        assert result.text == translator.translate([line])[0].text
+
+
 def test_the_command_says_what_came_from_the_memory(run, model, tmp_path):
     memory = tmp_path / "tm.tsv"
     memory.write_text("I wait 5 days.\t我等5天。\n", "utf-8")

@@ -73,8 +73,9 @@ def test_only_reviewed_pairs_are_read(tmp_path, name):
     assert read_corpus(path, "zh-en").pairs == [pair[::-1] for pair in PAIRS]
     memory = Memory.load(path)
     assert (len(memory), memory.left_out) == (2, left_out)
-    with pytest.raises(TermnmtError, match="en-de"):
-        Memory.load(path, langs="en-de")
+    for other in "en-de", "zh-de":
+        with pytest.raises(TermnmtError, match=other):
+            Memory.load(path, langs=other)
 
 
 @pytest.mark.parametrize("name", FILES)

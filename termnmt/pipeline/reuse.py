@@ -12,12 +12,13 @@ from termnmt.language.verbatim import find_verbatim
 from termnmt.memory.store import Match
 from termnmt.pipeline.adapt import adapt
 from termnmt.pipeline.annotate import Line, annotate
-from termnmt.pipeline.check import check_candidate, verdict_issues
+from termnmt.pipeline.check import check_candidate, prose_issues, verdict_issues
 from termnmt.pipeline.nested import without_branch_repeats
 from termnmt.results import MemoryMatch, TermResult, Translation
 from termnmt.terms.locating import locate
 from termnmt.terms.protected import untagged
 
+_LONGEST_GUIDE = 5_000  # characters
 _TRANSLATABLE = ("code", "symbol", "prefix", "identifier", "path")  # a reviewer may have changed these
 
 
@@ -36,7 +37,8 @@ def recall(line: Line, matches: Sequence[Match], engine: Engine, options: Transl
         source, target, whole = adapt(match, line[0], engine, options)
         if whole and (reused := _checked(line, whole, engine.langs, options)):
             return Recalled(MemoryMatch(*match, reused=True), reused)
-        best = best if best.match else Recalled(MemoryMatch(*match, reused=False), guide=(source, target))
+        if not best.match and max(len(source), len(target)) <= _LONGEST_GUIDE:
+            best = Recalled(MemoryMatch(*match, reused=False), guide=(source, target))
     return best
 
 
@@ -62,7 +64,8 @@ def _checked(line: Line, text: str, langs: Langs, options: TranslateOptions) -> 
                 terms.append(TermResult(term.source, start, end, target, "placed", None, *place))
             else:
                 terms.append(TermResult(term.source, start, end, term.targets[0], "missing"))
-    return Translation(source.line, text, 0.0, terms, issues=list(verdict_issues(verdict)))
+    prose = prose_issues(segment.text, tagged.text, segment.requirements, verdict.spans, langs)
+    return Translation(source.line, text, 0.0, terms, issues=[*verdict_issues(verdict), *prose])
 
 
 def _markup(tagged: TaggedText, options: TranslateOptions) -> tuple[Counter[str], set[str]]:

@@ -19,7 +19,7 @@ from termnmt.search.interface import Rows, SearchModel, inherited
 # The share of a token's reward, by how many tokens before it follow the match too.
 _SHARES = (0.4, 0.9, 1.0)
 _IMPOSSIBLE = -100.0  # a log-probability that can be subtracted
-_BONUS = 2.0  # for each token, besides what is paid back
+_BONUS = 1.0  # for each token besides; with more, the search skips words that the match lacks
 
 
 class ScoredMatch(NamedTuple):

@@ -88,6 +88,10 @@ def plain_form(uses: Sequence[Use], language: str, is_noun: bool) -> str | None:
     for use in uses:  # the capital that opens a sentence says little about the word
         spellings[use.text] += 100 if use.before else 1
     [(commonest, _)] = spellings.most_common(1)
+    if not any(use.before for use in uses) and commonest[1:].islower():
+        first = commonest.split()[0].lower()
+        is_ordinary = (dictionary_form(first, language) or "").islower()
+        commonest = commonest.lower() if is_ordinary else commonest
     *rest, last = commonest.split()
     if not inflects(language) or last.isupper():
         return commonest

@@ -36,7 +36,7 @@ def read_bilingual(path: StrPath, langs: Langs | None, encoding: str | None) -> 
 
         pairs, _, source, target, left_out = read_reviewed_pairs(path, encoding=encoding)
     if langs and not _fits(source, target, langs):
-        if not _fits(target, source, langs):
+        if not _fits(target, source or "en", langs):
             raise TermnmtError(f"translates {source or 'its source'} into {target}, not {langs}", path)
         pairs = [(target, source) for source, target in pairs]
     if left_out:

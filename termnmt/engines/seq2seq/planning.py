@@ -48,6 +48,8 @@ _OWED_COSTS = {"placeholder": 0.5, "tag": 1.0, "constrained": 2.0}
 # is left to repair, and a ban is left to the check.
 _LONGEST_SPELLED, _MOST_SPELLED = 300, 600  # bytes: of one target, and of a segment's
 _MOST_BANS = 100
+# A match from a memory is passed over if it is longer, or too long or short to be its source's translation.
+_LONGEST_MATCH, _MISMATCH, _LENGTH_SLACK = 300, 2.0, 5  # tokens, a factor, tokens
 
 
 class Slot(NamedTuple):
@@ -181,6 +183,9 @@ class Planner:
         """The translation is expected to be as long as the match's, but for what the sources differ by."""
         match = match_ids(segment, marks, Mark(0, 0, bare=self._bare, shown=self._blank), self._vocabulary)
         length = (len(match.target) - 1) * len(request.source) / len(match.source)
+        ratio = (length + _LENGTH_SLACK) / (request.expected_length + _LENGTH_SLACK)
+        if max(map(len, match)) > _LONGEST_MATCH or not 1 / _MISMATCH < ratio < _MISMATCH:
+            return request
         return request._replace(match=match, expected_length=max(1, length))
 
     def _shown(self, term: Requirement) -> Sequence[str]:
