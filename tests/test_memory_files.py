@@ -130,6 +130,14 @@ def test_bad_tmx(tmp_path, text, message):
         read_corpus(saved(tmp_path, "a.tmx", text))
 
 
+def test_the_other_chinese_script_is_noticed(tmp_path, caplog):
+    path = saved(tmp_path, "a.tmx", tmx(unit("Open the door.", "開門。", tag="zh-TW")))
+    read_corpus(path, "en-zh_TW")
+    assert not caplog.text
+    read_corpus(path, "en-zh")
+    assert "another script" in caplog.text
+
+
 def test_a_new_memory_may_be_empty(tmp_path):
     assert Memory.load(saved(tmp_path, "a.tmx", tmx()), langs="en-zh").lookup("Open the door.") == []
 

@@ -38,7 +38,9 @@ def read_bilingual(path: StrPath, langs: Langs | None, encoding: str | None) -> 
     if langs and not _fits(source, target, langs):
         if not _fits(target, source or "en", langs):
             raise TermnmtError(f"translates {source or 'its source'} into {target}, not {langs}", path)
-        pairs = [(target, source) for source, target in pairs]
+        pairs, source, target = [pair[::-1] for pair in pairs], target, source
+    if langs and target and with_script(target) != with_script(langs.target):
+        logger.warning("%s: is in %s, which may be another script than that of %s.", path, target, langs)
     if left_out:
         counts = ", ".join(f"{count:,} {state}" for state, count in sorted(left_out.items()))
         logger.info("%s: left out %s.", path, counts)
