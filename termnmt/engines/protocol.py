@@ -32,6 +32,7 @@ class Candidate(NamedTuple):
     log_probs: Sequence[float] = ()  # of each token, and of the end of the sentence
     is_draft: bool = False  # written without regard to the requirements, so it must hold the soft ones too
     trace: object = None  # the engine's own record, which it gets back in a rejection
+    is_source: bool = False  # the engine gave nothing, so this is the segment's own text
 
     def tokens_of(self, span: Span) -> slice:
         """The tokens that wrote `span` of the text, with those before it that hold part of a character."""

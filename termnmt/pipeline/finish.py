@@ -90,6 +90,8 @@ def finish(
     issues = [Issue("inserted", requirements[index].targets[0]) for index in sorted(inserted)]
     issues += [Issue("removed", unwanted) for unwanted in removed]
     issues += prose_issues(plain, text, requirements, spans, langs)
+    if all(issue.kind != "untranslated" for issue in issues):
+        issues += [Issue("untranslated", v.candidate.text) for v in verdicts if v.candidate.is_source]
     written_as = [span and text[slice(*span)] for span in spans]
     if source.tagged.tags:
         tagged = place_tags(plain, text, source.tagged.tags, aligned, langs)

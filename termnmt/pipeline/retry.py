@@ -45,7 +45,7 @@ def translate_segments(
             if failed and not passed:
                 pending[index] = Attempt(segment, [*rejected, failed])
     return [
-        results.get(index) or [judge(Candidate(segment.text), segment)]
+        results.get(index) or [judge(Candidate(segment.text, is_source=True), segment)]
         for index, segment in enumerate(segments)
     ]
 

@@ -364,6 +364,10 @@ class UntaughtPlanner(PretrainedPlanner):
                 parts[place] = self._knowledge.restored_letter(before, after) or ""
         return parts
 
+    def wants_draft(self, options: TranslateOptions) -> bool:
+        """Not where terms go into slots, as from English into Chinese: a draft then only adds repairs."""
+        return super().wants_draft(options) and not self._vocabulary.frame.stand_ins
+
     def check_options(self, options: TranslateOptions) -> None:
         """It knows no strategy, and so takes any."""
 
@@ -380,5 +384,7 @@ class UntaughtPlanner(PretrainedPlanner):
         if slot_free and not (is_spellable and (asked != "placeholder" or not requirement.is_term)):
             return "placeholder"
         is_readable = UNKNOWN not in vocabulary.source.encode(target)
+        if slot_free and asked == "auto" and requirement.is_term and not (is_readable or requirement.soft):
+            return "placeholder"
         differs = requirement.is_term or target != requirement.source
         return "tag" if differs and is_readable and asked != "constrained" else "constrained"
