@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 _KERNEL_CACHES = dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "320")
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _MALLOC_SETTINGS = {_M_TRIM_THRESHOLD: 128 << 20, _M_TOP_PAD: 16 << 20, _M_MMAP_THRESHOLD: 32 << 20}
+_collector_lock = threading.Lock()
 
 
 def tune_process() -> None:
@@ -25,10 +27,8 @@ def tune_process() -> None:
     if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:
         import ctypes
 
-        for (
-            setting,
-            value,
-        ) in _MALLOC_SETTINGS.items():  # else search spends a tenth of its time in page faults
+        # Otherwise search spends a tenth of its time in page faults.
+        for setting, value in _MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(setting, value)
     # Collections would walk torch's many objects again and again while it loads, and once more at the end.
     gc.set_threshold(50_000)
@@ -50,10 +50,12 @@ def small_kernel_caches() -> Iterator[None]:
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
     """For work that makes many objects and no cycles: the collector would scan them all, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    with _collector_lock:
+        is_first = gc.isenabled()  # of overlapping calls, the one that found it on turns it on again
+        gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        if is_first:
+            with _collector_lock:
+                gc.enable()

@@ -28,13 +28,13 @@ def changed_signature(*arguments):
     raise RuntimeError("expected at most 11 arguments")
 
 
-def changed_meaning(self, rounded, zero, activation):
-    return torch.full((len(rounded), len(self._scales)), 100.0)
+def changed_meaning(integers, *arguments):
+    return torch.full(integers.shape, 100.0)
 
 
 @pytest.mark.parametrize("operator", [changed_signature, changed_meaning])
 def test_a_changed_operator_leaves_fp32(monkeypatch, operator):
-    monkeypatch.setattr(int8.Int8Linear, "_multiply", operator)
+    monkeypatch.setattr(torch.ops.onednn.qlinear_pointwise, "default", operator)
     assert not int8.has_int8(CPU)
     assert Translator.load(FROZEN, device="cpu").translate(["I see a cat."])[0].text == "我看见一只猫。"
 

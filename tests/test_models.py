@@ -6,7 +6,6 @@ from termnmt.models.ensemble import Ensemble
 from termnmt.models.factory import build_network
 from termnmt.models.presets import ALIGNED, PRESETS, RecurrentShape, Style, TransformerShape
 from termnmt.models.tokenizers.vocabulary import BOS, LEAD, PAD
-from termnmt.search.interface import Rows
 from termnmt.training.loss import output_loss
 from termnmt.training.optimiser import orthogonalised, orthogonalised_in_halves, rate_factor
 from termnmt.training.step import with_own_guesses
@@ -36,26 +35,18 @@ def network_of(shape, seed=0):
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_steps_score_as_whole_sequences_do(name):
-    """Through random reordering, dead hypotheses and a dropped sentence, against the unpadded source."""
+    """Through random branching and a dropped sentence, against the unpadded source."""
     network = network_of(SHAPES[name])
-    sentences, state = [0, 1, 2], network.start(SOURCE, 3, 8)
-    histories = torch.full((3, 3, 1), BOS)
+    state, sentences, histories = network.start(SOURCE, 7), torch.arange(3), torch.zeros(3, 0).long()
     for step in range(7):
-        live = torch.rand(len(sentences), 3) < 0.7
-        live[:, 0] = True
-        rows = Rows(live.shape, live)
-        stepped = rows.spread(network.step(histories[:, :, -1], state, rows).scaled())
-        for row, sentence in enumerate(sentences):
-            source = SOURCE[sentence][SOURCE[sentence] != PAD].expand(3, -1)
-            whole = network.logits(network(source, histories[row]))[:, -1]
-            torch.testing.assert_close(stepped[row][live[row]], whole[live[row]], atol=2e-4, rtol=0)
-        parents = live.float().multinomial(3, replacement=True)
-        state.reorder(parents)
-        added = torch.randint(LEAD + 1, 40, (len(sentences), 3, 1))
-        histories = torch.cat([histories.take_along_dim(parents[:, :, None], 1), added], 2)
-        if step == 2:
-            state.keep(torch.tensor([0, 2]))
-            sentences, histories = [0, 2], histories[[0, 2]]
+        parents = (sentences != (1 if step > 2 else -1)).float().multinomial(9, replacement=True)
+        tokens = torch.randint(LEAD + 1, 40, (9,)) if step else torch.full((9,), BOS)
+        sentences, histories = sentences[parents], torch.cat([histories[parents], tokens[:, None]], 1)
+        for stepped, source, history in zip(
+            network.step(tokens, parents, state).scaled(), SOURCE[sentences], histories
+        ):
+            whole = network.logits(network(source[source != PAD][None], history[None]))[0, -1]
+            torch.testing.assert_close(stepped, whole, atol=2e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -89,9 +80,9 @@ def test_rotary_scores_depend_only_on_the_distance():
 
 def test_an_ensemble_averages_probabilities():
     members = [network_of(TransformerShape(32)), network_of(RecurrentShape(32), seed=1)]
-    tokens = torch.full((3, 2), BOS)
+    tokens = torch.full((3,), BOS)
     first, second, both = (
-        m.step(tokens, m.start(SOURCE, 2, 4), Rows((3, 2))).scaled().softmax(1)
+        m.step(tokens, torch.arange(3), m.start(SOURCE, 4)).scaled().softmax(1)
         for m in [*members, Ensemble(members)]
     )
     torch.testing.assert_close(both, (first + second) / 2)

@@ -13,7 +13,6 @@ from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
 from termnmt.models.kernels.quantisation import Bf16Linear, converted, fast_copy
 from termnmt.models.presets import ALIGNED, Style, TransformerShape
 from termnmt.models.tokenizers.vocabulary import BOS
-from termnmt.search.interface import Rows
 from termnmt.text.files import read_lines
 from test_models import SOURCE, network_of
 
@@ -27,8 +26,8 @@ def relative_error(found, expected):
 @torch.no_grad()
 def predicted(network, source):
     """[steps, sentences, vocabulary]"""
-    state, rows = network.start(source, 1, 4), Rows((len(source), 1))
-    steps = [network.step(torch.full(rows.grid, token), state, rows) for token in (BOS, 20, 30, 21)]
+    state, parents = network.start(source, 4), torch.arange(len(source))
+    steps = [network.step(torch.full_like(parents, token), parents, state) for token in (BOS, 20, 30, 21)]
     return torch.stack([step.scaled().log_softmax(1) for step in steps])
 
 

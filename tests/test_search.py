@@ -4,24 +4,25 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from termnmt.models.presets import TransformerShape
-from termnmt.search.beam import Request, SearchSettings, _Search, beam_search
+from termnmt.jit import exp
+from termnmt.search.beam import Request, SearchSettings, beam_search
+from termnmt.search.candidates import CandidateFinder
 from termnmt.search.constraints import Constraint, Constraints, TokenClasses, Tracker
 from termnmt.search.coverage import Coverage
 from termnmt.search.interface import Logits
-from termnmt.search.scoring import best_tokens, guide_reward, repetition_penalty
-from test_models import network_of
+from termnmt.search.scoring import Beams, guide_reward
+from termnmt.search.selection import share_beam
 
 PAD, BOS, EOS = 0, 1, 2
 
 
 def classes(size, starts=(), ends=(), reserved=()):
     def mask(ids):
-        return torch.tensor([token in ids for token in range(size)])
+        return np.array([token in ids for token in range(size)])
 
     return TokenClasses(mask(starts), mask(ends), mask({PAD, BOS, *reserved}))
 
@@ -30,23 +31,18 @@ class Bigrams:
     """The next token's log-probability depends on the last token alone."""
 
     pad_id, bos_id, eos_id = PAD, BOS, EOS
+    device = torch.device("cpu")
 
     def __init__(self, size, seed):
         self.table = (2 * torch.randn(size, size, generator=torch.Generator().manual_seed(seed))).log_softmax(
             1
         )
 
-    def start(self, source, beam, max_length):
-        return self
+    def start(self, source, max_length):
+        return None
 
-    def step(self, tokens, state, rows):
-        return Logits(self.table[rows.pick(tokens)])
-
-    def reorder(self, parents):
-        pass
-
-    def keep(self, sentences):
-        pass
+    def step(self, tokens, parents, state):
+        return Logits(self.table[tokens])
 
 
 def count_by_brute_force(tokens, groups, glued):
@@ -85,17 +81,15 @@ def test_tracker_counts_what_brute_force_counts(seed):
     starts, ends = (set(rng.sample(alphabet, rng.randint(0, 3))) for _ in range(2))
     groups = random_groups(rng, alphabet[:3], 3)
     constraints = Constraints([Constraint(spellings, times=99) for spellings in groups])
-    tracker = Tracker([constraints], torch.tensor([[EOS]]), classes(7, starts, ends), 1, EOS, PAD)
-    known = tracker.tokens[0].tolist()
-    candidates = known + [token for token in alphabet if token not in known]
-    written, zero = [], torch.zeros(1, 1, dtype=torch.long)
+    tracker = Tracker([constraints], np.full((1, 7), True), classes(7, starts, ends), EOS)
+    candidates = list(dict.fromkeys(tracker.tokens[0] + alphabet))
+    written, zero = [], np.zeros(1, int)
     for _ in range(20):
-        last = torch.tensor([[written[-1] if written else BOS]])
-        progress, _, _ = tracker.try_tokens(last, torch.tensor([[candidates]]))
-        if_ended_now = progress.committed[1:, 0, 0, 0].tolist()
+        transitions = tracker.try_tokens(zero, np.array([[BOS, *written]]), np.array([candidates]))
+        if_ended_now = transitions.committed[0, 0, 1:].tolist()
         assert if_ended_now == count_by_brute_force(written, groups, lambda a, b: a in ends and b in starts)
         written.append(rng.choice(alphabet))
-        tracker.advance(progress, zero + candidates.index(written[-1]))
+        tracker.advance(transitions, zero, zero + candidates.index(written[-1]))
 
 
 @pytest.mark.parametrize("beam", [1, 2, 5])
@@ -107,11 +101,11 @@ def test_every_hypothesis_meets_its_own_constraints(seed, beam):
         *required, forbidden = [*random_groups(rng, [3, 4, 5, 6], rng.randint(1, 4)), ((7,), (8, 8))]
         times = [rng.randint(1, 3) for _ in required]
         constraints = Constraints([Constraint(*pair) for pair in zip(required, times)], forbidden)
-        requests.append(Request([3], rng.randint(1, 9), constraints, owed_cost=rng.choice([0, 2])))
+        requests.append(Request([3], rng.randint(1, 9), constraints, missing_cost=rng.choice([0, 2])))
         expected.append(([forbidden, *required], times))
     settings = SearchSettings(beam, length_reward=0.5, pruned=seed % 2 == 1)
     found = beam_search(Bigrams(14, seed), requests, classes(14), settings)
-    assert found == beam_search(Bigrams(14, seed), requests, classes(14), settings._replace(blind_steps=5))
+    assert found[3:4] == beam_search(Bigrams(14, seed), requests[3:4], classes(14), settings)
     for hypotheses, (groups, times) in zip(found, expected):
         banned, *counts = count_by_brute_force(hypotheses[0].tokens, groups, lambda a, b: False)
         assert banned == 0
@@ -123,13 +117,15 @@ def test_a_wide_beam_finds_the_best_sequence(seed):
     model = Bigrams(6, seed)
 
     def score(tokens):
-        path = [BOS, *tokens, EOS]
-        history = torch.tensor([[path]])
-        return sum(
-            model.table[path[step - 1], path[step]].item()
-            - repetition_penalty(history[:, :, :step], history[:, :, step : step + 1]).item()
-            for step in range(1, len(path))
-        )
+        path, total = [BOS, *tokens, EOS], 0
+        for end in range(1, len(path)):
+            before, token = path[:end], path[end]
+            pairs, triples = (
+                list(zip(*(before[n:] for n in range(size)))).count((*before[1 - size :], token))
+                for size in (2, 3)
+            )
+            total += model.table[before[-1], token].item() - 1.5 * (token == before[-1]) - pairs - 2 * triples
+        return total
 
     sequences = [s for length in range(1, 6) for s in itertools.product([3, 4, 5], repeat=length)]
     for constraints, allowed in [
@@ -140,7 +136,7 @@ def test_a_wide_beam_finds_the_best_sequence(seed):
         assert math.isclose(score(best.tokens), max(map(score, allowed)), abs_tol=1e-4)
 
 
-def test_a_slot_is_written_once_and_only_where_it_is_owed():
+def test_a_slot_is_written_once_and_only_where_it_is_required():
     model = Bigrams(10, 0)
     model.table[:, 8:] = 0  # the model would write nothing but slots
     owes = Request([3], 6, Constraints([Constraint(((8,),), no_more=True)]))
@@ -158,56 +154,37 @@ def test_a_model_that_would_loop_is_stopped():
     assert best.tokens.count(3) <= 3
 
 
-@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize("with_torch", [False, True])
 @pytest.mark.parametrize("size", [50, 4096, 9027])
-def test_best_tokens_equal_a_full_sort(size, exact):
+def test_candidates_equal_a_full_sort(size, with_torch):
     logits = 3 * torch.randn(6, size, generator=torch.Generator().manual_seed(size))
     logits[0, -1] = 19
-    ids, scores = best_tokens(
-        Logits(logits / 4, torch.full((6, 1), 4.0)),
-        torch.tensor([[2]] * 6),
-        PAD,
-        torch.tensor([0, 1]),
-        5,
-        exact=exact,
+    writable = np.tile(np.arange(size) > BOS, (2, 1))
+    finder = CandidateFinder(np.array([[EOS, PAD], [EOS, 3]]), writable, 5, PAD, torch.device("cpu"))
+    predicted, sentences = Logits(logits / 4, torch.full((6, 1), 4.0)), torch.tensor([0, 0, 1, 1, 1])
+    found = (
+        finder.find_with_torch(predicted, sentences)
+        if with_torch
+        else finder.find(predicted, sentences.numpy())
     )
-    torch.testing.assert_close(
-        scores, logits.log_softmax(1).gather(1, ids), atol=1e-5 if exact else 0.1, rtol=0
-    )
-    assert torch.equal(ids[:, 1:], logits[:, 3:].argsort(descending=True)[:, :5] + 3)
+    for row, sentence, tokens, log_probs in zip(logits.log_softmax(1), sentences.tolist(), *found):
+        first = 3 + sentence
+        assert tokens.tolist() == [EOS, 3 * sentence, *(row[first:].argsort(descending=True)[:5] + first)]
+        expected = [-math.inf if token == PAD else row[token].item() for token in tokens]
+        assert log_probs.tolist() == pytest.approx(expected, abs=1e-5)
 
 
-def test_blind_steps_never_read_a_tensor_on_the_host():
-    """Those reads would make the host wait for a GPU."""
-    waiting = {
-        "aten.item",
-        "aten._local_scalar_dense",
-        "aten.nonzero",
-        "aten.nonzero_numpy",
-        "aten.is_nonzero",
-    }
-    seen = set()
+def test_the_vectorised_exponential_is_accurate():
+    for x in np.linspace(-80, 0, 999, dtype=np.float32):
+        assert exp(x) == pytest.approx(math.exp(x), rel=1e-5, abs=0)
+    assert 0 <= exp(np.float32(-1e9)) < 1e-30
 
-    class Watch(TorchDispatchMode):
-        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-            seen.add(str(operation.overloadpacket))
-            return operation(*arguments, **options or {})
 
-    def operations(blind_steps):
-        request = Request([41, 42, EOS], 9, Constraints([Constraint(((5, 6),))]))
-        search = _Search(
-            network_of(TransformerShape(32)),
-            [request],
-            classes(40),
-            SearchSettings(4, blind_steps=blind_steps),
-        )
-        seen.clear()
-        with Watch(), torch.inference_mode():
-            search.step(), search.step()
-        return seen
-
-    assert operations(1) & waiting
-    assert not operations(8) & waiting
+def test_the_beam_keeps_a_place_for_each_level_that_misses_less():
+    ranks, missing = np.array([-1, -2, -3, -4, -9, -8, -20, -np.inf]), np.array([2, 2, 2, 3, 1, 1, 0, 0.0])
+    assert share_beam(ranks, missing, 4).tolist() == [0, 5, 6, 1]
+    assert share_beam(ranks, missing, 1).tolist() == [0]
+    assert share_beam(ranks, 0 * missing, 16).tolist() == [0, 1, 2, 3, 5, 4, 6]
 
 
 def test_the_guide_reward_equals_counting_n_grams():
@@ -220,8 +197,8 @@ def test_the_guide_reward_equals_counting_n_grams():
             return sum(any(text[at : at + len(gram)] == gram for at in range(len(text))) for gram in grams)
 
         expected = [depth(guide, t) / 3 * (depth(guide, t) > depth(history, t)) for t in range(3, 6)]
-        found = guide_reward(torch.tensor([[history]]), torch.tensor([[[3, 4, 5]]]), torch.tensor([guide]))
-        assert found[0, 0].tolist() == pytest.approx(expected), (history, guide)
+        arrays = map(np.array, ([history], [0], [[3, 4, 5]], [guide], [1.0]))
+        assert guide_reward(*arrays)[0].tolist() == pytest.approx(expected), (history, guide)
 
 
 def test_a_source_piece_earns_its_reward_once_and_ending_early_is_charged():
@@ -229,13 +206,16 @@ def test_a_source_piece_earns_its_reward_once_and_ending_early_is_charged():
     targets = torch.tensor([[0, 0], [4, 5], [5, 6]])
     probabilities = torch.tensor([[0, 0], [0.99, 0.09], [0.09, 0.99]])
     coverage = Coverage(
-        lambda s: (targets[s], probabilities[s], probabilities[s]), torch.tensor([[1, 2, 0]]), 8, 1, 1
+        lambda s: (targets[s], probabilities[s], probabilities[s]), torch.tensor([[1, 2, 0]]), 8, 1
     )
-    candidates, first = torch.tensor([[[EOS, 4, 5, 6, 7]]]), torch.tensor([[0]])
-    rewards = [coverage.rewards(candidates)[0, 0]]
-    for column in (1, 3):
-        coverage.advance(first, torch.tensor([[column]]))
-        rewards.append(coverage.rewards(candidates)[0, 0])
+    first, unused = np.zeros(1, int), np.zeros(1)
+    rewards = [
+        coverage.rewards(
+            Beams(first, first, unused, unused, unused, np.array([[last]]), unused[None]),
+            np.array([[EOS, 4, 5, 6, 7]]),
+        )[0]
+        for last in (BOS, 4, 6)
+    ]
     full, tenth = 0.2 * math.log(100), 0.2 * math.log(10)
     assert (rewards[0] - rewards[2])[1:].tolist() == pytest.approx([full, 2 * tenth, full, 0], abs=1e-5)
     assert (rewards[1] - rewards[2])[1:].tolist() == pytest.approx([0, tenth, full, 0], abs=1e-5)

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from termnmt.models.dropout import PooledDropout
 from termnmt.models.lexical_table import LexicalTable
 from termnmt.models.tokenizers.vocabulary import BOS, EOS, PAD
-from termnmt.search.interface import Logits, Rows
+from termnmt.search.interface import Logits
 
 HIDDEN = -1e9  # added to the attention score of a position that must not be seen
 
@@ -65,10 +65,10 @@ class Network(nn.Module):
         """`forward`, and from the same pass the weights [B, T, S] of the alignment head, if there is one."""
         return self(source, previous), None
 
-    def start(self, source: Tensor, beam: int, max_length: int) -> Any:
+    def start(self, source: Tensor, max_length: int) -> Any:
         raise NotImplementedError
 
-    def step(self, tokens: Tensor, state: Any, rows: Rows) -> Logits:
+    def step(self, tokens: Tensor, parents: Tensor, state: Any) -> Logits:
         raise NotImplementedError
 
     def logits(self, hidden: Tensor) -> Tensor:

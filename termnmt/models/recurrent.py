@@ -1,6 +1,6 @@
 """GRU and LSTM encoder-decoders: without attention, with Bahdanau's, or with Luong's.
 
-Shapes: B sentences, K beam, N = B * K, S source length, T target length, D width.
+Shapes: B sentences, N sentences or hypotheses, S source length, T target length, D width.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from termnmt.models.network import HIDDEN, Network
 from termnmt.models.presets import RecurrentShape
 from termnmt.models.recurrent_attention import SourceAttention
 from termnmt.models.tokenizers.vocabulary import PAD
-from termnmt.search.interface import Logits, Rows
+from termnmt.search.interface import Logits
 
 Memory = tuple[Tensor, ...]  # of one layer: (h,) or (h, c), each [N, D]
 
@@ -44,23 +44,18 @@ class RecurrentLayer(nn.Module):
 
 @dataclass
 class RecurrentState:
-    values: Tensor  # [B, S, D]: the encoder's states
-    keys: Tensor  # [B, S, D]
-    bias: Tensor  # [B, 1, S]
+    values: Tensor  # [N, S, D]: the encoder's states
+    keys: Tensor  # [N, S, D]
+    bias: Tensor  # [N, 1, S]
     memories: list[Memory]
     fed: Tensor  # [N, 1, D]: the sentence's fixed vector, or under input feeding the last attended one
 
-    def reorder(self, parents: Tensor) -> None:
-        self._take(torch.arange(len(parents), device=parents.device), parents)
-
-    def keep(self, sentences: Tensor) -> None:
-        self._take(sentences, torch.arange(len(self.fed) // len(self.values), device=sentences.device))
-        self.values, self.keys, self.bias = self.values[sentences], self.keys[sentences], self.bias[sentences]
-
-    def _take(self, sentences: Tensor, hypotheses: Tensor) -> None:
-        rows = (sentences[:, None] * hypotheses.shape[-1] + hypotheses).flatten()
-        self.memories = [tuple(part[rows] for part in memory) for memory in self.memories]
-        self.fed = self.fed[rows]
+    def branch(self, parents: Tensor) -> None:
+        """New hypotheses continue `parents` [N]."""
+        values = self.values.index_select(0, parents)
+        self.keys = values if self.keys is self.values else self.keys.index_select(0, parents)
+        self.values, self.bias, self.fed = values, self.bias[parents], self.fed[parents]
+        self.memories = [tuple(part[parents] for part in memory) for memory in self.memories]
 
 
 class Recurrent(Network):
@@ -92,16 +87,17 @@ class Recurrent(Network):
         weights = self._teacher_forced(source, previous)[1]
         return torch.cat(weights, 1) if weights else None
 
-    def start(self, source: Tensor, beam: int, max_length: int) -> RecurrentState:
-        return self._encode(source, self.lookup(source)[0], beam)
+    def start(self, source: Tensor, max_length: int) -> RecurrentState:
+        return self._encode(source, self.lookup(source)[0])
 
-    def step(self, tokens: Tensor, state: RecurrentState, rows: Rows) -> Logits:
-        hidden, _ = self._decode(self.lookup(tokens.reshape(-1, 1))[0], state)
-        return self._step_logits(self.norm(rows.pick(hidden.view(*tokens.shape, -1))))
+    def step(self, tokens: Tensor, parents: Tensor, state: RecurrentState) -> Logits:
+        state.branch(parents)
+        hidden, _ = self._decode(self.lookup(tokens[:, None])[0], state)
+        return self._step_logits(self.norm(hidden[:, 0]))
 
     def _teacher_forced(self, source: Tensor, previous: Tensor) -> tuple[Tensor, list[Tensor]]:
         source_vectors, x = self.lookup(source, previous)
-        state = self._encode(source, source_vectors, beam=1)
+        state = self._encode(source, source_vectors)
         # Where attention feeds the recurrence, there is no way but one step after another.
         stepwise = self.shape.attention == "bahdanau" or self.shape.input_feeding
         steps = [
@@ -110,7 +106,7 @@ class Recurrent(Network):
         hidden = self.dropout(self.norm(torch.cat([hidden for hidden, _ in steps], 1)))
         return hidden, [weights for _, weights in steps if weights is not None]
 
-    def _encode(self, source: Tensor, x: Tensor, beam: int) -> RecurrentState:
+    def _encode(self, source: Tensor, x: Tensor) -> RecurrentState:
         """Padding follows the text in both directions, so it never reaches a real position's state."""
         sentences = torch.arange(len(source), device=source.device)
         last = (source != PAD).sum(1) - 1
@@ -122,7 +118,7 @@ class Recurrent(Network):
             backward, _ = self._through(self.backward_encoder, x[sentences[:, None], mirrored])
             summary = torch.cat([summary, backward[sentences, last]], 1)
             values = self.merge(torch.cat([values, backward[sentences[:, None], mirrored]], 2))
-        starts = self.bridge(summary).tanh().repeat_interleave(beam, 0).split(self.width, 1)
+        starts = self.bridge(summary).tanh().split(self.width, 1)
         return RecurrentState(
             values=values,
             keys=self.source_attention.key(values) if self.source_attention else values,
@@ -158,9 +154,6 @@ class Recurrent(Network):
         return hidden, weights
 
     def _attend(self, queries: Tensor, state: RecurrentState) -> tuple[Tensor, Tensor]:
-        """All the queries of a sentence share one copy of its encoder states."""
         assert self.source_attention
-        weights = self.source_attention(
-            queries.reshape(len(state.keys), -1, self.width), state.keys, state.bias
-        )
-        return (weights @ state.values).view(queries.shape), weights
+        weights = self.source_attention(queries, state.keys, state.bias)
+        return weights @ state.values, weights

@@ -4,7 +4,7 @@ In the aligned style, the first head of the last cross-attention is trained to l
 the next token translates. The source embeddings under its weights are added to the output vector, a lexical
 shortcut after Nguyen and Chiang (2018).
 
-Shapes: B sentences, K beam, N live hypotheses, S source length, T target length,
+Shapes: B sentences, N hypotheses, S source length, T target length,
 D width, H heads, d head width.
 """
 
@@ -23,13 +23,12 @@ from termnmt.models.positions import Positions, new_positions
 from termnmt.models.presets import TransformerShape
 from termnmt.models.tokenizers.casing import CASES
 from termnmt.models.tokenizers.vocabulary import BOS, EOS, LEAD, PAD
-from termnmt.search.interface import Logits, Rows, inherited
+from termnmt.search.interface import Logits
 
 # The encoder's keys are padded to a multiple of this, which fills whole vector registers. Attention is then
 # twice as fast on a CPU, and sums in one order however long the padding is, so a batch changes no result.
 _KEY_BLOCK = 16
 _ATTENTION_FLOOR, _LEXICAL_FLOOR = 0.02, 0.003  # so that neither rules a link out alone
-_FIRST_STEPS = 8  # the caches have room for these, and double when they are full
 
 
 def _sentences(starts: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,34 +56,30 @@ class _Decoded(NamedTuple):
 class TransformerState:
     """The KV cache is never reordered: each hypothesis holds the numbers of its entries."""
 
-    sources: list[Tensor]  # per layer [B * S, 2, H, d], of all the sentences that the batch began with
+    sources: list[Tensor]  # per layer [B * S, 2, H, d]
     source_vectors: Tensor  # [B * S, D]: their embeddings
-    source_entries: Tensor  # [B, S]
-    source_bias: Tensor  # [B, 1, S]
+    source_entries: Tensor  # [N, S]
+    source_bias: Tensor  # [N, 1, S]
     caches: list[list[Tensor]]  # per layer: keys and values [room, 2, H, d], a convolution's inputs [room, D]
-    ancestry: Tensor  # [B, K, steps]: each hypothesis's entries in the caches
+    ancestry: Tensor  # [N, steps]: each hypothesis's entries in the caches
     positions: Tensor  # [T, D]
     rotations: Tensor | None  # [T, 2, d]
+    own_bias: Tensor  # [1, H or 1, T]: of self-attention, for the keys up to the last position
     used: int = 0  # entries of the caches
 
-    def reorder(self, parents: Tensor) -> None:
-        self.ancestry = inherited(self.ancestry, parents)
-
-    def keep(self, sentences: Tensor) -> None:
-        self.source_entries, self.source_bias, self.ancestry = (
-            x.index_select(0, sentences) for x in (self.source_entries, self.source_bias, self.ancestry)
-        )
-
-    def add_entries(self, rows: Rows, count: int) -> None:
-        """One for each of the `count` live `rows`, at the end of the caches."""
-        added = torch.arange(self.used, self.used + count, device=self.ancestry.device)
-        self.ancestry = torch.cat([self.ancestry, rows.spread(added)[:, :, None]], 2)
-        if self.used + count > len(self.caches[0][0]):
+    def branch(self, parents: Tensor) -> None:
+        """New hypotheses continue `parents` [N], each with a new entry at the end of the caches."""
+        used = self.used + len(parents)
+        added = torch.arange(self.used, used, device=parents.device)[:, None]
+        self.ancestry = torch.cat([self.ancestry.index_select(0, parents), added], 1)
+        self.source_entries = self.source_entries.index_select(0, parents)
+        self.source_bias = self.source_bias.index_select(0, parents)
+        if used > len(self.caches[0][0]):
             for caches in self.caches:
                 for place, cache in enumerate(caches):
-                    caches[place] = cache.new_empty(2 * (self.used + count), *cache.shape[1:])
+                    caches[place] = cache.new_empty(2 * used, *cache.shape[1:])
                     caches[place][: self.used] = cache[: self.used]
-        self.used += count
+        self.used = used
 
 
 class Transformer(Network):
@@ -144,54 +139,50 @@ class Transformer(Network):
         weights = [decoded.weights(layer, slice(None)) for layer in range(first_layer, len(self.decoder))]
         return torch.cat(weights, 1).mean(1)[:, self._lead :]
 
-    def start(self, source: Tensor, beam: int, max_length: int) -> TransformerState:
+    def start(self, source: Tensor, max_length: int) -> TransformerState:
         (sentences, length), device = source.shape, source.device
         padding = (source == PAD)[:, None] * HIDDEN
         mask = F.pad(padding[:, None], (0, -length % _KEY_BLOCK), value=HIDDEN)
         [vectors] = self.lookup(source)
         memories = self._encode(vectors, source, torch.arange(length, device=device), mask)
-        entries, places = (
-            _FIRST_STEPS * sentences * beam,
-            torch.arange(max_length + self._lead, device=device),
-        )
+        places, positions = torch.arange(max_length + self._lead, device=device), self.decoder_positions
+        room = sentences * len(places)  # the caches double when they are full
         state = TransformerState(
             sources=[memory.flatten(0, 1) for memory in memories],
             source_vectors=vectors.flatten(0, 1),
             source_entries=torch.arange(source.numel(), device=device).view_as(source),
             source_bias=padding,
-            caches=[[memory.new_empty(entries, *memory.shape[2:])] for memory in memories],
-            ancestry=source.new_empty(sentences, beam, 0),
-            positions=self.decoder_positions.vectors(places),
-            rotations=self.decoder_positions.rotations(places),
+            caches=[[memory.new_empty(room, *memory.shape[2:])] for memory in memories],
+            ancestry=source.new_empty(sentences, 0),
+            positions=positions.vectors(places),
+            rotations=positions.rotations(places),
+            own_bias=positions.bias(padding.new_zeros(1, 1, len(places)), places[-1:], places).transpose(
+                0, 1
+            ),
         )
         if self._convolution:
             for caches in state.caches:
-                caches.append(vectors.new_empty(entries, self.width))
+                caches.append(vectors.new_empty(room, self.width))
         if self._lead:
-            self._advance(source.new_full((sentences, beam), LEAD), state, Rows((sentences, beam)))
+            self._advance(source.new_full((sentences,), LEAD), torch.arange(sentences, device=device), state)
         return state
 
-    def step(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Logits:
-        return self._step_logits(self._advance(tokens, state, rows))
+    def step(self, tokens: Tensor, parents: Tensor, state: TransformerState) -> Logits:
+        return self._step_logits(self._advance(tokens, parents, state))
 
-    def _advance(self, tokens: Tensor, state: TransformerState, rows: Rows) -> Tensor:
+    def _advance(self, tokens: Tensor, parents: Tensor, state: TransformerState) -> Tensor:
         """The output vectors [N, D] of one step."""
-        positions, step, heads = self.decoder_positions, state.ancestry.shape[2], state.sources[0].shape[2]
-        x = F.embedding(rows.pick(tokens), self.embedding) * self.width**0.5
-        x = positions.norm(x + state.positions[step])
-        state.add_entries(rows, len(x))
-        places, ancestry = torch.arange(step + 1, device=x.device), rows.pick(state.ancestry)
-        bias = positions.bias(x.new_zeros(1, 1, step + 1), places[-1:], places).transpose(0, 1)
-        sentences = rows.pick(torch.arange(len(tokens), device=x.device)[:, None].expand_as(tokens))
+        step = state.ancestry.shape[1]
+        x = torch.add(state.positions[step], self.embedding.index_select(0, tokens), alpha=self.width**0.5)
+        x = self.decoder_positions.norm(x)
+        state.branch(parents)
         context = StepContext(
-            own=CachedAttention(ancestry, bias, heads),
-            source=CachedAttention(
-                state.source_entries.index_select(0, sentences),
-                state.source_bias.index_select(0, sentences),
-                heads,
-            ),
+            own=CachedAttention(state.ancestry, state.own_bias[:, :, -1 - step :]),
+            source=CachedAttention(state.source_entries, state.source_bias),
             rotations=None if state.rotations is None else state.rotations[step],
-            neighbours=[ancestry[:, step - back] for back in (1, 2) if self._convolution and back <= step],
+            neighbours=[
+                state.ancestry[:, step - back] for back in (1, 2) if self._convolution and back <= step
+            ],
         )
         for layer, memory, caches in zip(self.decoder, state.sources, state.caches):
             x, queries = cast(Layer, layer).step(

@@ -3,17 +3,21 @@
 A small model tends to skip what it finds hard. So each source piece earns the log-probability of its best
 translation in the output, and what is not yet earned is charged to a hypothesis that ends.
 
-Shapes: B sentences, K beam, C candidates, S source length, N translations of a source piece.
+Shapes: B sentences, N hypotheses, C candidates, S source length, K translations of a source piece,
+V vocabulary.
 """
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
-import torch
+import numpy as np
 from torch import Tensor
 
-from termnmt.search.interface import inherited
+from termnmt.jit import compiled
+from termnmt.search.scoring import Beams
 
-# For source ids [B, S]: their translations' ids, p(target | source) and p(source | target), each [B, S, N].
+# For source ids [B, S]: their translations' ids, p(target | source) and p(source | target), each [B, S, K].
 TranslationTable = Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]
 
 _FLOOR = 0.01  # added to every probability
@@ -21,42 +25,60 @@ _EARNED, _UNEARNED = 0.2, 0.11  # the weights of the reward, and of the charge a
 _SUPPORT, _TYPICAL_SUPPORT = 0.15, -3.0  # an output piece also scores by its likeliest source, against this
 
 
+class _Links(NamedTuple):
+    """For each sentence and target id, a linked list of its places among the S * K translations."""
+
+    first: np.ndarray  # [B, V], or -1
+    following: np.ndarray  # [B, S * K], or -1
+    forward: np.ndarray  # [B, S * K]
+    gains: np.ndarray  # [B, S * K]
+    most: np.ndarray  # [B, S]: the best gain of each source piece
+
+
 class Coverage:
-    def __init__(
-        self, table: TranslationTable, source: Tensor, vocabulary: int, beam: int, scale: float
-    ) -> None:
+    def __init__(self, table: TranslationTable, source: Tensor, vocabulary: int, scale: float) -> None:
         """`source` [B, S] has padding in place of the pieces that need no translation."""
         targets, forward, backward = table(source)
-        (size, length, kept), device = targets.shape, source.device
-        targets, count = targets.flatten(1), 1 + length * kept
-        # Each translation of a sentence's pieces gets one of `count` rows. Row 0 is for all other ids.
-        self._rows = targets.new_zeros(size, vocabulary, dtype=torch.int32)
-        numbers = torch.arange(1, count, dtype=torch.int32, device=device).expand(size, -1)
-        rows = self._rows.scatter_reduce_(1, targets, numbers, "amax").gather(1, targets).long()
-        self._rows += torch.arange(size, dtype=torch.int32, device=device)[:, None] * count
+        gains = (backward / _FLOOR).log1p_()
+        targets_, forward_, gains_ = (x.flatten(1).cpu().numpy() for x in (targets, forward, gains))
+        self._links = _Links(*_linked(targets_, vocabulary), forward_, gains_, gains.amax(2).cpu().numpy())
+        self._earned, self._scale = np.zeros_like(self._links.most), float(scale)
 
-        gains = forward.new_zeros(size, count, length)
-        gains.scatter_(1, rows.view(size, length, kept).mT, (backward / _FLOOR).log1p_().mul_(scale).mT)
-        self._gains, self._most = gains.flatten(0, 1), gains.amax(1).sum(1, keepdim=True)
-        support = forward.new_zeros(size, count).scatter_reduce_(1, rows, forward.flatten(1), "amax")
-        self._support = support.add_(_FLOOR).log_().sub_(_TYPICAL_SUPPORT).mul_(scale * _SUPPORT).flatten()
-        self._earned = forward.new_zeros(size, beam, length)
-        self._offered = self._earned[:, :, None]  # [B, K, C, S], by the last candidates
+    def rewards(self, beams: Beams, candidates: np.ndarray) -> np.ndarray:
+        """What each of `candidates` [N, C] adds to the score. Call it once in each step."""
+        self._earned = self._earned[beams.parents]
+        return _rewards(self._links, self._earned, beams, candidates, self._scale)
 
-    def rewards(self, candidates: Tensor) -> Tensor:
-        """What each of `candidates` [B, K, C] adds to the score. Column 0 ends the sentence."""
-        rows = self._rows.gather(1, candidates.flatten(1)).flatten()
-        self._offered = self._gains.index_select(0, rows).view(*candidates.shape, -1)
-        gained = (self._offered - self._earned[:, :, None]).clamp_(min=0).sum(3)
-        rewards = self._support.index_select(0, rows).view_as(gained).add_(gained, alpha=_EARNED)
-        rewards[:, :, 0] = _UNEARNED * (self._earned.sum(2) - self._most)
-        return rewards
 
-    def advance(self, parents: Tensor, chosen: Tensor) -> None:
-        """Move on to the candidates that `chosen` [B, K] names among each sentence's K * C."""
-        self._earned = inherited(self._earned, parents).maximum(
-            inherited(self._offered.flatten(1, 2), chosen)
-        )
+@compiled
+def _linked(targets: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
+    first, following = np.full((len(targets), vocabulary), -1, np.int32), np.empty(targets.shape, np.int32)
+    for sentence in range(len(targets)):
+        for link, target in enumerate(targets[sentence]):
+            if target:  # else the place is not used
+                following[sentence, link], first[sentence, target] = first[sentence, target], link
+    return first, following
 
-    def keep(self, sentences: Tensor) -> None:
-        self._rows, self._earned, self._most = (x[sentences] for x in (self._rows, self._earned, self._most))
+
+@compiled
+def _rewards(
+    links: _Links, earned: np.ndarray, beams: Beams, candidates: np.ndarray, scale: float
+) -> np.ndarray:
+    """First adds each hypothesis's last token to `earned` [N, S]."""
+    rewards, kept = np.zeros(candidates.shape), links.gains.shape[1] // earned.shape[1]
+    for n, sentence in enumerate(beams.sentences):
+        link = links.first[sentence, beams.tokens[n, -1]]
+        while link >= 0:
+            earned[n, link // kept] = max(earned[n, link // kept], links.gains[sentence, link])
+            link = links.following[sentence, link]
+        for piece in range(earned.shape[1]):
+            rewards[n, 0] += scale * _UNEARNED * (earned[n, piece] - links.most[sentence, piece])
+        for column in range(1, candidates.shape[1]):
+            gained, likeliest, link = 0.0, 0.0, links.first[sentence, candidates[n, column]]
+            while link >= 0:
+                gained += max(links.gains[sentence, link] - earned[n, link // kept], 0.0)
+                likeliest = max(likeliest, links.forward[sentence, link])
+                link = links.following[sentence, link]
+            support = math.log(likeliest + _FLOOR) - _TYPICAL_SUPPORT
+            rewards[n, column] = scale * (_EARNED * gained + _SUPPORT * support)
+    return rewards

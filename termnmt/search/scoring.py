@@ -1,119 +1,130 @@
-"""Finding, weighing and choosing the candidates of one search step.
+"""Scores the candidates of one search step.
 
-Shapes: B sentences, K beam, N live hypotheses, C candidates for each, T steps so far, V vocabulary.
+Shapes: B sentences, N hypotheses, C candidates for each, T steps so far.
 """
 
-import math
+from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
+import numpy as np
 
-from termnmt.search.interface import Logits
+from termnmt.jit import compiled
+from termnmt.search.constraints import Transitions
 
-_BLOCKS = 512
-_SHALLOWEST = 6  # tokens in a block; with fewer, the plain way is as quick
-_HIDDEN_MASS = 1.2  # of a block's other tokens, in typical maxima; measured as 1.0 to 1.3 on four models
 _LONGEST_CONTEXT = 3  # tokens
 _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
+_OVERDUE = 1e3  # the cost of each missing token beyond the allowance
 
 
-def best_tokens(
-    predicted: Logits,
-    known: Tensor,
-    pad_id: int,
-    reserved: Tensor,
-    count: int,
-    *,
-    allowed: Tensor | None = None,
-    exact: bool = True,
-) -> tuple[Tensor, Tensor]:
-    """The ids `known` [N, A], then the `count` best others that are not `reserved`, with log-probabilities.
+class Beams(NamedTuple):
+    """The live hypotheses, sentence by sentence."""
 
-    Both are [N, A + count]. The ids `allowed` [N, any] are not reserved for their row.
-    `predicted` is overwritten. Unless `exact`, the improbable tokens' total
-    is estimated, which spares a pass over the vocabulary that costs as much as the output layer.
+    sentences: np.ndarray  # [N]: places in the requests
+    parents: np.ndarray  # [N]: places in the beams of the step before
+    scores: np.ndarray  # [N]
+    missing: np.ndarray  # [N]: required tokens that are still to be written
+    allowance: np.ndarray  # [N]: the most tokens that may be missing after this step
+    tokens: np.ndarray  # [N, 1 + T]
+    log_probs: np.ndarray  # [N, T]
+
+
+class Lengths(NamedTuple):
+    """Each is [B]."""
+
+    expected: np.ndarray
+    most: np.ndarray
+    missing_cost: np.ndarray  # what each missing token is expected to take from the score
+
+
+class Ranking(NamedTuple):
+    scores: np.ndarray  # [N, C]
+    ranks: np.ndarray  # [N, C]: the scores, less a cost for what is missing
+    allowance: np.ndarray  # [N]
+
+
+@compiled
+def rank_candidates(
+    beams: Beams,
+    liked: np.ndarray,
+    rewards: np.ndarray,
+    penalties: np.ndarray,
+    transitions: Transitions,
+    lengths: Lengths,
+    length_reward: float,
+) -> Ranking:
+    """`liked` [N, C] are the log-probabilities, with any reward that may put off the end of the sentence.
+
+    Other `rewards` are added too. `penalties` are subtracted unless a candidate writes what is required.
     """
-    logits, scales = predicted
-    size = logits.shape[1]
-    depth = size // _BLOCKS
-    in_blocks = logits.is_cpu and depth >= _SHALLOWEST and count < _BLOCKS // 8
-    if exact or not in_blocks:
-        logits = predicted.scaled().log_softmax(1)
-    known_scores = logits.gather(1, known).masked_fill_(known == pad_id, -torch.inf)
-    allowed = known[:, :0] if allowed is None else allowed
-    kept = logits.gather(1, allowed)
-    logits.index_fill_(1, reserved, -torch.inf).scatter_(1, allowed, kept).scatter_(1, known, -torch.inf)
-    if not in_blocks:
-        scores, ids = logits.topk(min(count, size))
-        return torch.cat([known, ids], 1), torch.cat([known_scores, scores], 1)
-
-    # On a CPU `topk` is slow, and the best tokens lie in the blocks with the best maxima.
-    blocks = size // depth
-    maxima = logits[:, : depth * blocks].unflatten(1, (depth, blocks)).amax(1)
-    best_blocks = maxima.topk(count, sorted=False).indices
-    ids = (best_blocks[:, :, None] + torch.arange(0, depth * blocks, blocks)).flatten(1)
-    ids = torch.cat([ids, torch.arange(depth * blocks, size).expand(len(ids), -1)], 1)
-    scores, places = logits.gather(1, ids).topk(count)
-    scores = torch.cat([known_scores, scores], 1)
-    if not exact:
-        if scales is not None:
-            scores, maxima = scores.mul_(scales), maxima.mul_(scales)
-        peak = scores.amax(1, keepdim=True)
-        maxima.sub_(peak).clamp_(min=-60)
-        rest = maxima.mean(1, keepdim=True).exp_().mul_(_HIDDEN_MASS * blocks)
-        rest += maxima.exp_().scatter_(1, best_blocks, 0).sum(1, keepdim=True)
-        scores -= peak
-        scores -= scores.exp().cumsum(1)[:, -1:].add_(rest).log_()  # in order, so padding changes no bit
-    return torch.cat([known, ids.gather(1, places)], 1), scores
+    step, allowance = beams.log_probs.shape[1], beams.allowance.copy()
+    scores, ranks = np.full(liked.shape, -np.inf), np.full(liked.shape, -np.inf)
+    for n, sentence in enumerate(beams.sentences):
+        at_limit, would_end = lengths.most[sentence] == step + 1, True
+        for column in range(liked.shape[1]):
+            would_end &= liked[n, 0] >= liked[n, column]
+        if would_end and not transitions.may_end[n]:  # it must now write what is missing, and nothing else
+            allowance[n] = min(allowance[n], beams.missing[n] - 1)
+        for column in range(1 if at_limit else liked.shape[1]):
+            is_barred = transitions.barred[n, column] or (column == 0 and not transitions.may_end[n])
+            if liked[n, column] == -np.inf or (is_barred and not at_limit) or step == column == 0:
+                continue
+            score = beams.scores[n] + liked[n, column] + rewards[n, column]
+            if column:
+                score += length_reward * min(max(lengths.expected[sentence] - step, 0.0), 1.0)
+            missing = transitions.missing[n, column]
+            if missing >= beams.missing[n]:
+                score -= penalties[n, column]
+            overdue = max(missing - max(allowance[n], 0.0) - 1e-3, 0.0)
+            scores[n, column] = score
+            ranks[n, column] = score - lengths.missing_cost[sentence] * missing - _OVERDUE * overdue
+    return Ranking(scores, ranks, allowance)
 
 
-def repetition_penalty(history: Tensor, candidates: Tensor) -> Tensor:
-    """[B, K, C]. It grows with each repeat, so "no, no" stays possible and a loop does not."""
-    history = history.int()
-    same_last = history == history[:, :, -1:]  # [B, K, T]
-    weights = torch.zeros(history.shape, device=history.device)  # for writing that position's token again
-    weights[:, :, -1] = _REPEATED_TOKEN
-    weights[:, :, 1:] += _REPEATED_PAIR * same_last[:, :, :-1]
-    if history.shape[2] > 2:
-        weights[:, :, 2:] += _REPEATED_TRIPLE * (
-            same_last[:, :, 1:-1] & (history == history[:, :, -2:-1])[:, :, :-2]
-        )
-    return ((candidates.int()[..., None] == history[:, :, None]) * weights[:, :, None]).sum(3)
+@compiled
+def repetition_penalty(history: np.ndarray, candidates: np.ndarray, weight: float) -> np.ndarray:
+    """[N, C]. It grows with each repeat, so "no, no" stays possible and a loop does not."""
+    penalties, last = np.zeros(candidates.shape), history.shape[1] - 1
+    for n in range(len(history)):
+        for place in range(last + 1):
+            cost = _REPEATED_TOKEN if place == last else 0.0  # of writing that place's token again
+            if place and history[n, place - 1] == history[n, last]:
+                is_triple = place > 1 and history[n, place - 2] == history[n, last - 1]
+                cost += _REPEATED_PAIR + _REPEATED_TRIPLE * is_triple
+            for column in range(candidates.shape[1] if cost else 0):
+                if candidates[n, column] == history[n, place]:
+                    penalties[n, column] += weight * cost
+    return penalties
 
 
-def guide_reward(history: Tensor, candidates: Tensor, guide: Tensor) -> Tensor:
-    """[B, K, C], from 0 to 1: the share of a candidate's 2- to 4-grams that stand in `guide` [B, G].
+@compiled
+def guide_reward(
+    history: np.ndarray,
+    sentences: np.ndarray,
+    candidates: np.ndarray,
+    guides: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """[N, C]: the share of a candidate's 2- to 4-grams that stand in `guides` [B, G], times `weights` [B].
 
     An n-gram earns nothing once the hypothesis has written it (after Zhang et al. 2018).
     """
-
-    def orders(text: Tensor) -> Tensor:
-        """How many of those n-grams stand in `text` [B, 1 or K, length]."""
-        matched = torch.ones_like(text[..., 1:], dtype=torch.bool).expand(-1, history.shape[1], -1)
-        depth = torch.zeros(matched.shape, dtype=torch.int8, device=text.device)
-        for back in range(1, min(_LONGEST_CONTEXT, history.shape[2], text.shape[2] - 1) + 1):
-            same = F.pad(text[..., :-back] == history[..., -back, None], (back - 1, 0))
-            matched = matched & same
-            depth += matched
-        if not depth.shape[2]:
-            return depth.new_zeros(candidates.shape)
-        return ((candidates[..., None] == text[:, :, None, 1:]) * depth[:, :, None]).amax(3)
-
-    earned = orders(guide[:, None])
-    return earned.masked_fill_(orders(history) >= earned, 0) / _LONGEST_CONTEXT
+    rewards = np.zeros(candidates.shape)
+    for n, sentence in enumerate(sentences):
+        written, guide = history[n], guides[sentence]
+        for column in range(candidates.shape[1]):
+            earned = _longest_context(written, candidates[n, column], guide)
+            if earned and earned > _longest_context(written, candidates[n, column], written):
+                rewards[n, column] = weights[sentence] * earned / _LONGEST_CONTEXT
+    return rewards
 
 
-def share_beam(ranks: Tensor, owed: Tensor, most_owed: int, beam: int) -> Tensor:
-    """Choose [B, K] of the candidates [B, K * C], the best first.
-
-    A quarter of the places go to the best. For the rest, the best candidate of each level that owes less
-    than the leader goes first (Post and Vilar 2018), so that an improbable term survives to its end.
-    """
-    top = ranks.topk(math.ceil(beam / 4)) if beam > 4 else ranks.max(1, keepdim=True)
-    level = owed.ceil().long().clamp_(0, most_owed)
-    heads = ranks.new_full((len(ranks), most_owed + 1), -1e30).scatter_reduce_(1, level, ranks, "amax")
-    favoured = (ranks == heads.gather(1, level)) & (level < level.gather(1, top.indices[:, :1]))
-    favoured |= ranks >= top.values[:, -1:].clamp(min=-1e30)
-    behind = top.values[:, :1].clamp(min=-1e30) - ranks
-    return torch.where(favoured, 1 / (1 + behind), -behind).topk(beam).indices
+@compiled
+def _longest_context(written: np.ndarray, token: int, text: np.ndarray) -> int:
+    """How many of the last tokens of `written` stand before `token` somewhere in `text`."""
+    longest = 0
+    for place in range(len(text)):
+        if text[place] == token:
+            depth, most = 0, min(_LONGEST_CONTEXT, len(written), place)
+            while depth < most and text[place - 1 - depth] == written[-1 - depth]:
+                depth += 1
+            longest = max(longest, depth)
+    return longest

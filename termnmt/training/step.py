@@ -11,7 +11,6 @@ from termnmt.models.dropout import thread_random
 from termnmt.models.network import Network
 from termnmt.models.threads import run_all
 from termnmt.models.tokenizers.vocabulary import EOS
-from termnmt.search.interface import Rows
 from termnmt.training.data.batches import Group
 from termnmt.training.distributed import World
 from termnmt.training.loss import alignment_loss, output_loss
@@ -101,9 +100,9 @@ def with_own_guesses(network: Network, source: Tensor, previous: Tensor, ratio: 
     generator = torch.Generator().manual_seed(thread_random.rng.getrandbits(32))
     guessed = torch.rand(previous.shape, generator=generator) >= ratio
     guessed = guessed.to(previous.device, non_blocking=previous.is_cuda)
-    state = network.start(source, 1, previous.shape[1])
+    state, parents = network.start(source, previous.shape[1]), torch.arange(len(source), device=source.device)
     for step in range(1, previous.shape[1]):
-        guesses = network.step(inputs[:, step - 1 : step], state, Rows((len(inputs), 1))).values[:, EOS:]
+        guesses = network.step(inputs[:, step - 1], parents, state).values[:, EOS:]
         guesses = guesses.argmax(1) + EOS  # never padding, or the start of another sentence
         inputs[:, step] = torch.where(guessed[:, step], guesses, inputs[:, step])
     return inputs

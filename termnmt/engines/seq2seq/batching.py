@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain
 from typing import NamedTuple
 
-import torch
+import numpy as np
 
 from termnmt.config import Precision, TranslateOptions
 from termnmt.language.words import is_word_char
@@ -24,7 +24,6 @@ _BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
 _SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
 _MOST_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
 _FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the interpreter
-_BLIND_STEPS = 8  # on a GPU
 
 
 class SearchStyle(NamedTuple):
@@ -45,11 +44,11 @@ class Searcher:
         self._device, table = networks[0].device, networks[0].lexical_table
         self._table = table.translations if table else None
         self._vocabulary = vocabulary = models[0].vocabulary
-        self._classes = _token_classes(vocabulary, style.markers, style.guarded, self._device)
+        self._classes = _token_classes(vocabulary, style.markers, style.guarded)
 
     @cached_property
     def _plain_classes(self) -> TokenClasses:
-        return _token_classes(self._vocabulary, {FIRST_PIECE + UNKNOWN}, (), self._device)
+        return _token_classes(self._vocabulary, {FIRST_PIECE + UNKNOWN}, ())
 
     def search(
         self, requests: Sequence[Request], options: TranslateOptions, check_cancelled: Callable[[], None]
@@ -77,9 +76,7 @@ class Searcher:
             defaults.length_reward * steered if options.length_reward is None else options.length_reward,
             wanted,
             defaults.repetition * steered,
-            self._exact,
             pruned=wanted == 1 and (self._style.always_pruned or not self._exact),
-            blind_steps=1 if self._device.type == "cpu" else _BLIND_STEPS,
             table=self._table,
             coverage=defaults.coverage if options.coverage is None else options.coverage,
         )
@@ -88,35 +85,28 @@ class Searcher:
         return beam == 1 and self._style.plain_greedy
 
     def _batches(self, requests: list[Request], size: int | None, beam: int) -> list[list[Request]]:
-        """Of like length, longest first. Where there are enough, those without constraints go apart."""
+        """Of like length, longest first."""
         kind = self._device.type if self._device.type in _BATCH_SIZE else "cpu"
         size = size or min(
             _BATCH_SIZE[kind],
             max(1, _MOST_LOGITS[kind] // (beam * len(self._classes.reserved))),
             max(_FEWEST_APART, math.ceil(len(requests) / worker_count(self._device))),
         )
-        are_many = len(requests) > 8 * size
-
-        def is_constrained(request: Request) -> bool:
-            return are_many and any(request.constraints)
-
-        requests.sort(key=lambda request: (is_constrained(request), len(request.source)), reverse=True)
-        batches: list[list[Request]] = []
-        for _, group in groupby(requests, is_constrained):
-            batches.append([])
-            longest = 0
-            for request in group:
-                longest = max(longest, request.max_length)
-                room = min(size, max(size, 64) * _SENTENCE_CACHE // (longest * beam))
-                if batches[-1] and len(batches[-1]) >= room:
-                    batches.append([])
-                    longest = request.max_length
-                batches[-1].append(request)
+        requests.sort(key=lambda request: len(request.source), reverse=True)
+        batches: list[list[Request]] = [[]]
+        longest = 0
+        for request in requests:
+            longest = max(longest, request.max_length)
+            room = min(size, max(size, 64) * _SENTENCE_CACHE // (longest * beam))
+            if batches[-1] and len(batches[-1]) >= room:
+                batches.append([])
+                longest = request.max_length
+            batches[-1].append(request)
         return sorted(batches, key=lambda batch: -len(batch) * len(batch[0].source))
 
 
 def _token_classes(
-    vocabulary: Vocabulary, markers: Collection[int], guarded: Collection[int], device: torch.device
+    vocabulary: Vocabulary, markers: Collection[int], guarded: Collection[int]
 ) -> TokenClasses:
     """The end, `markers` and all text but `guarded` may be written freely."""
     texts, writable = vocabulary.target_texts, {EOS, *markers}
@@ -126,4 +116,4 @@ def _token_classes(
         [is_word_char(text[-1:]) for text in texts],
         [token in barred for token in range(len(texts))],
     )
-    return TokenClasses(*torch.tensor(masks, device=device))
+    return TokenClasses(*np.array(masks))

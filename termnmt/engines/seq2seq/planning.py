@@ -42,8 +42,8 @@ _PRONOUNS = {"en": "it"}
 _SHORT_WORD = 4  # characters
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
-# What a token that is still owed is expected to cost: little where the model has been shown it.
-_OWED_COSTS = {"placeholder": 0.5, "tag": 1.0, "constrained": 2.0}
+# What a required token that is still missing is expected to cost: little where the model has been shown it.
+_MISSING_COSTS = {"placeholder": 0.5, "tag": 1.0, "constrained": 2.0}
 # The search's time grows with the square of what it must spell. Past these limits a target takes a slot or
 # is left to repair, and a ban is left to the check.
 _LONGEST_SPELLED, _MOST_SPELLED = 300, 600  # bytes: of one target, and of a segment's
@@ -81,7 +81,7 @@ class Planner:
 
     _bare = False  # whether a slot or a target simply replaces the term in the source
     _guards = True  # whether digits and other scripts need something in the source to account for them
-    _owed_costs: Mapping[str, float] = _OWED_COSTS
+    _missing_costs: Mapping[str, float] = _MISSING_COSTS
 
     def __init__(self, model: SavedModel, knowledge: Knowledge) -> None:
         self._info, self._vocabulary, self._knowledge = model.info, model.vocabulary, knowledge
@@ -115,7 +115,7 @@ class Planner:
         marks, slots = [], dict[int, Slot]()
         constraints: list[Constraint] = []
         spelled: list[Requirement] = []
-        owed_cost, room = 0.0, _MOST_SPELLED
+        missing_cost, room = 0.0, _MOST_SPELLED
         # Pieces of source text, not counting markup; a slot stands for one.
         plain = source_ids(segment.text, (), vocabulary)
         length = len(plain) - len(vocabulary.frame.before) - len(vocabulary.frame.after)
@@ -138,7 +138,7 @@ class Planner:
                     strategy = "placeholder"
                 else:
                     continue
-            owed_cost = max(owed_cost, self._owed_costs[strategy])
+            missing_cost = max(missing_cost, self._missing_costs[strategy])
             start, end = requirement.span or (0, 0)
             if strategy == "placeholder":
                 token = SLOTS[len(slots)]
@@ -167,7 +167,7 @@ class Planner:
             constraints=Constraints(
                 (*constraints, *self._constraints(spelled)), (*forbidden, *sorted(corrections.banned))
             ),
-            owed_cost=owed_cost,
+            missing_cost=missing_cost,
             guide=(BOS, *corrections.draft, EOS) if corrections.draft else (),
             guide_reward=_DRAFT_REWARD * (1 + corrections.strays),
             allowed=self._allowed(segment, slots, options) if self._guards else (),
@@ -346,7 +346,7 @@ class UntaughtPlanner(PretrainedPlanner):
     """For a model that has never seen markup. A tag is the target in the source, a slot a rare acronym."""
 
     _bare = True
-    _owed_costs = _OWED_COSTS | {"tag": 0.3}
+    _missing_costs = _MISSING_COSTS | {"tag": 0.3}
 
     @property
     def search_style(self) -> SearchStyle:

@@ -3,70 +3,83 @@
 Shapes: N queries, L entries for each, E entries in the table, H heads, d head width.
 """
 
-import warnings
-
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# torch warns once a process that sparse tensors are in beta. Trigger that here, to need no lasting filter.
-with warnings.catch_warnings(action="ignore"):
-    torch.sparse_csr_tensor([0, 1], [0], [0.0], (1, 1), device="cpu", check_invariants=False)
+from termnmt.jit import compiled, exp
+
+_HIDDEN = -1e8  # a bias below this marks padding
 
 
 class CachedAttention:
-    def __init__(self, entries: Tensor, bias: Tensor, heads: int) -> None:
-        """`entries` [N, L] rise along L, and `bias` [N or 1, H or 1, L] is added to their scores."""
+    def __init__(self, entries: Tensor, bias: Tensor) -> None:
+        """`bias` [N or 1, H or 1, L] is added to the scores of `entries` [N, L]. Padding comes last."""
         self._entries, self._bias = entries, bias
         if entries.is_cpu:
-            # Each head of each query is a row of a sparse matrix, whose columns are the table's vectors.
-            self._columns = (entries[:, None] * (2 * heads) + torch.arange(heads)[:, None]).flatten()
-            self._starts = torch.arange(0, len(self._columns) + 1, entries.shape[1])
-            self._scores = bias.expand(len(entries), heads, -1).flatten()
+            self._arrays = entries.numpy(), np.ascontiguousarray(bias.numpy())
 
     def attend(self, queries: Tensor, table: Tensor) -> Tensor:
         """`queries` [N, H, d] over `table` [E, 2, H, d] of keys and values; the result is [N, H * d]."""
         if queries.is_cpu and queries.dtype == torch.float32:
-            return self._sparsely(queries, table).view(len(queries), -1)
-        keys, values = table[self._entries].permute(2, 0, 3, 1, 4)
-        bias = self._bias[:, :, None].to(keys.dtype)
-        return F.scaled_dot_product_attention(queries[:, :, None], keys, values, bias).flatten(1)
+            keys = table.numpy().reshape(len(table), -1, table.shape[3])
+            return self._in_place(queries, keys, keys, queries.shape[1])
+        keys_, values = table[self._entries].permute(2, 0, 3, 1, 4)
+        bias = self._bias[:, :, None].to(keys_.dtype).contiguous()
+        return F.scaled_dot_product_attention(queries[:, :, None], keys_, values, bias).flatten(1)
 
     def first_head_mean(self, queries: Tensor, table: Tensor, values: Tensor) -> Tensor:
         """[N, D]: the mean of other `values` [E, D] under the weights that the first head has in `attend`."""
-        heads, width = queries.shape[1:]
         if queries.is_cpu and queries.dtype == torch.float32:
-            columns, scores = (
-                x.reshape(len(queries), heads, -1)[:, 0] for x in (self._columns, self._scores)
-            )
-            starts = self._starts[: len(queries) + 1]
-            weights = _sparse_weights(queries[:, 0], table, starts, columns.flatten(), scores.flatten())
-        else:
-            scores = (table[self._entries, 0, 0] @ queries[:, 0, :, None])[:, :, 0].float()
-            weights = (scores * width**-0.5 + self._bias[:, 0]).softmax(1)
+            keys = table.numpy().reshape(len(table), -1, table.shape[3])
+            return self._in_place(queries[:, :1], keys, values.numpy()[:, None], 0)
+        scores = (table[self._entries, 0, 0] @ queries[:, 0, :, None])[:, :, 0].float()
+        weights = (scores * queries.shape[2] ** -0.5 + self._bias[:, 0]).softmax(1)
         return F.embedding_bag(self._entries, values, mode="sum", per_sample_weights=weights.to(values.dtype))
 
-    def _sparsely(self, queries: Tensor, table: Tensor) -> Tensor:
+    def _in_place(self, queries: Tensor, keys: np.ndarray, values: np.ndarray, first_value: int) -> Tensor:
         """Reads the entries where they lie, several times faster than a CPU's small dense products."""
-        _, heads, width = queries.shape
-        weights = _sparse_weights(
-            queries.reshape(-1, width), table, self._starts, self._columns, self._scores
-        )
-        return F.embedding_bag(
-            self._columns,
-            table.view(-1, width)[heads:],
-            self._starts,
-            mode="sum",
-            per_sample_weights=weights.flatten(),
-            include_last_offset=True,
-        )
+        mixed = _attend(np.ascontiguousarray(queries.numpy()), keys, values, first_value, *self._arrays)
+        return torch.from_numpy(mixed.reshape(len(mixed), -1))
 
 
-def _sparse_weights(queries: Tensor, table: Tensor, starts: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
-    """[rows, L]: the weights of `queries` [rows, d] over the vectors of `table` that a CSR pattern names."""
-    vectors = table.view(-1, width := queries.shape[1])
-    size = len(queries), len(vectors)
-    pattern = torch.sparse_csr_tensor(starts, columns, bias.contiguous(), size, check_invariants=False)
-    scores = torch.sparse.sampled_addmm(pattern, queries, vectors.T, alpha=width**-0.5).values()
-    # Along the first axis, a short softmax is vectorised, and its sum does not depend on padding.
-    return scores.view(len(queries), -1).T.contiguous().softmax(0).T.contiguous()
+@compiled
+def _attend(
+    queries: np.ndarray,
+    keys: np.ndarray,
+    values: np.ndarray,
+    first_value: int,
+    entries: np.ndarray,
+    bias: np.ndarray,
+) -> np.ndarray:
+    """Head h reads `keys` [E, h, d] and `values` [E, first_value + h, any]. Padding changes no bit."""
+    count, heads, width = queries.shape
+    mixed = np.zeros((count, heads, values.shape[2]), np.float32)
+    scores, scale = np.empty((heads, entries.shape[1]), np.float32), np.float32(width**-0.5)
+    for n in range(count):
+        own_bias, length = bias[min(n, len(bias) - 1)], entries.shape[1]
+        while length > 1 and own_bias[0, length - 1] < _HIDDEN:
+            length -= 1
+        for place in range(length):
+            for head in range(heads):
+                score = np.float32(0)
+                for i in range(width):
+                    score += queries[n, head, i] * keys[entries[n, place], head, i]
+                scores[head, place] = score * scale + own_bias[min(head, len(own_bias) - 1), place]
+        for head in range(heads):
+            peak, total = np.float32(-np.inf), np.float32(0)
+            for place in range(length):
+                peak = max(peak, scores[head, place])
+            for place in range(length):
+                scores[head, place] = exp(scores[head, place] - peak)
+                total += scores[head, place]
+            for place in range(length):
+                scores[head, place] /= total
+        for place in range(length):
+            entry = entries[n, place]
+            for head in range(heads):
+                weight = scores[head, place]
+                for i in range(values.shape[2]):
+                    mixed[n, head, i] += weight * values[entry, first_value + head, i]
+    return mixed

@@ -6,12 +6,13 @@ This is the only file that calls private operators of torch; .ci/torch-versions 
 
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from termnmt.jit import compiled
 from termnmt.search.interface import Logits
 
-_ROUNDER = 1.5 * 2**23  # added to a float32, it leaves the nearest integer in the last bits
 _TINY = 1e-20
 
 
@@ -51,8 +52,9 @@ class Int8Linear(nn.Module):
         weight = weight.detach()
         scales = weight.abs().amax(1).clamp_(min=_TINY) / (weight_range or _weight_range())
         integers = (weight / scales[:, None]).round_().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self._scales, self._zeros = scales / 127, torch.zeros(len(scales), dtype=torch.long)
+        packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._weights = packed, scales, torch.zeros(len(scales), dtype=torch.long)
+        self._multiply = torch.ops.onednn.qlinear_pointwise.default
         self._bias = None if bias is None else bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -61,28 +63,35 @@ class Int8Linear(nn.Module):
     def logits(self, x: Tensor) -> Logits:
         return Logits(*self.product(x)) if self._bias is None else Logits(self(x))
 
-    def product(self, x: Tensor, activation: str = "none") -> tuple[Tensor, Tensor]:
-        """The result without its bias, as a matrix and the scale of each of its rows."""
-        peaks = x.abs().amax(-1, keepdim=True).clamp_(min=_TINY)
-        return self._multiply((x * peaks.reciprocal().mul_(127)).add_(_ROUNDER + 128), 128, activation), peaks
+    def product(self, x: Tensor, activation: str = "none", *, signed: bool = True) -> tuple[Tensor, Tensor]:
+        """The result without its bias, as a matrix and the scale of each of its rows.
 
-    def positive_product(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The same for an `x` without negative values, which gets twice the levels and is overwritten."""
-        peaks = x.amax(-1, keepdim=True).clamp_(min=_TINY).div_(2)
-        return self._multiply(x.mul_(peaks.reciprocal().mul_(127)).add_(_ROUNDER), 0, "none"), peaks
+        An `x` that is not `signed` has no negative values, and gets twice the levels.
+        """
+        zero, shape = 128 if signed else 0, x.shape[:-1]
+        integers, scales = _quantised(np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1]), zero)
+        inputs = torch.from_numpy(integers.reshape(*shape, -1)), 1.0, zero
+        product = self._multiply(*inputs, *self._weights, None, 1.0, 0, torch.float32, activation, [], "")
+        return product, torch.from_numpy(scales.reshape(*shape, 1))
 
     def rescaled(self, product: Tensor, scales: Tensor) -> Tensor:
-        product *= scales
+        product.mul_(scales)
         return product if self._bias is None else product.add_(self._bias)
 
-    def _multiply(self, rounded: Tensor, zero: int, activation: str) -> Tensor:
-        integers, weights = (
-            rounded.view(torch.int32).to(torch.uint8),
-            (self._packed, self._scales, self._zeros),
-        )
-        return torch.ops.onednn.qlinear_pointwise.default(
-            integers, 1.0, zero, *weights, None, 1.0, 0, torch.float32, activation, [], ""
-        )
+
+@compiled
+def _quantised(x: np.ndarray, zero: int) -> tuple[np.ndarray, np.ndarray]:
+    """x [rows, width] as bytes in which `zero` stands for 0, and the value of one level in each row."""
+    integers, scales = np.empty(x.shape, np.uint8), np.empty(len(x), np.float32)
+    levels, offset = np.float32(255 - zero), np.float32(zero + 0.5)
+    for row in range(len(x)):
+        peak = np.float32(_TINY)
+        for i in range(x.shape[1]):
+            peak = max(peak, abs(x[row, i]))
+        scales[row], factor = peak / levels, levels / peak
+        for i in range(x.shape[1]):
+            integers[row, i] = np.int32(x[row, i] * factor + offset)
+    return integers, scales
 
 
 class Int8Output:
@@ -110,5 +119,5 @@ class Int8FeedForward(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         inner, first_scales = self._expand.product(x, "relu")
-        product, scales = self._output.positive_product(inner)
+        product, scales = self._output.product(inner, signed=False)
         return self._output.rescaled(product, scales * first_scales)

@@ -29,7 +29,7 @@ class Int8SquaredFeedForward(Int8FeedForward):
 
     def forward(self, x: Tensor) -> Tensor:
         inner, first_scales = self._expand.product(x, "relu")
-        product, scales = self._output.positive_product(inner.mul_(inner))
+        product, scales = self._output.product(inner.mul_(inner), signed=False)
         return self._output.rescaled(product, scales * first_scales * first_scales)
 
 

@@ -55,10 +55,10 @@ def number_links(sources: Sequence[str], targets: Sequence[str], langs: Langs) -
     """By pair, the numbers and protected text that the target writes as translation will."""
     found = {}
     for pair, (source, target) in enumerate(zip(sources, targets)):
-        if owed := with_numbers(source, unbreakable(source, langs), langs):
+        if required := with_numbers(source, unbreakable(source, langs), langs):
             ungrouped = [
                 r._replace(targets=(*r.targets, r.targets[0].replace(",", "")), quantity=None)
-                for r in owed
+                for r in required
                 if not r.fixed
             ]
             found[pair] = _confirmed(ungrouped, target)
@@ -66,5 +66,5 @@ def number_links(sources: Sequence[str], targets: Sequence[str], langs: Langs) -
 
 
 def _confirmed(requirements: Iterable[Requirement], target: str) -> list[Link]:
-    owed = list(requirements)
-    return [Link(*r.span, *span) for r, span in zip(owed, locate(target, owed)) if r.span and span]
+    required = list(requirements)
+    return [Link(*r.span, *span) for r, span in zip(required, locate(target, required)) if r.span and span]
