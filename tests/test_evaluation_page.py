@@ -18,13 +18,20 @@ MARKUP = "</script><!--<script><img src=x onerror='document.title=1'>{{data}}"
 READER = """<script>
 const texts = selector => [...document.querySelectorAll(selector)].map(node => node.textContent);
 const seen = {rows: texts("#lines tr").length - 1, first: texts("#lines tr:nth-child(2) td")};
-seen.marks = texts("#lines tr:nth-child(2) mark.hit");
+seen.header = texts("#lines th");
+seen.marks = [1, 2, 3].map(row => [...$("lines").rows[row].cells].slice(1)
+  .map(cell => [...cell.querySelectorAll("mark")].map(m => `${m.textContent} ${m.className}`).join()));
+seen.notes = texts("#lines small:not(:last-child)").slice(0, 2);
+seen.scores = texts("#scores tr:nth-child(4) td");
+seen.misses = texts("#terms tr:nth-child(2) td");
 seen.terms = texts("#terms button");
 seen.counts = [$("count").textContent];
-for (const selector of ["#next", "#misses", "#terms tr:last-child button"]) {
+const clicks = ["#next", "#differences", "#differences", "#misses", "#systems label:last-child"];
+for (const selector of [...clicks, "#terms tr:last-child button"]) {
   document.querySelector(selector).click();
   seen.counts.push($("count").textContent);
 }
+seen.lastHeader = texts("#lines th");
 seen.missed = texts("#lines mark.miss");
 document.body.dataset.seen = JSON.stringify(seen);
 </script>"""
@@ -33,11 +40,12 @@ document.body.dataset.seen = JSON.stringify(seen);
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_page_in_a_browser(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_lines("src", [f"😷 mask {MARKUP}", "a virus", *["a mask"] * 248])
-    write_lines("ref", ["戴口罩", "病毒", *["口罩"] * 248])
-    write_lines("hyp", [f"😷口罩{MARKUP}", "细菌", *["口罩", "面具"] * 124])
-    write_lines("terms.tsv", ["mask\t口罩", "virus\t病毒"])
-    run("evaluate", "hyp", "--ref", "ref", "--src", "src", "--terms", "terms.tsv", "--html", "page.html")
+    write_lines("src", [f"😷 mask {MARKUP}", "a virus", "live", *["a mask"] * 247])
+    write_lines("ref", ["戴口罩", "病毒", "直播", *["口罩"] * 247])
+    write_lines("hyp", [f"😷口罩{MARKUP}", "细菌", "居住", *["口罩", "面具"] * 123, "口罩"])
+    write_lines("new", ["戴口罩", "病毒", "现场", *["口罩"] * 247])
+    write_lines("terms.tsv", ["mask\t口罩", "virus\t病毒", "live\t居住"])
+    run("evaluate", "hyp", "new", "--ref=ref", "--src=src", "--terms=terms.tsv", "--html=page.html")
     page = tmp_path / "page.html"
     page.write_bytes(page.read_bytes() + READER.encode())
 
@@ -47,7 +55,17 @@ def test_page_in_a_browser(run, tmp_path, monkeypatch):
     seen = json.loads(document.body.get("data-seen"))
 
     assert not document.findall(".//img")
-    assert seen["first"][1:4] == [f"😷 mask {MARKUP}", f"😷口罩{MARKUP}", "戴口罩"]
-    assert seen["marks"] == ["mask", "口罩", "口罩"]
-    assert (seen["rows"], seen["terms"], seen["missed"]) == (100, ["mask", "virus"], ["virus"])
-    assert seen["counts"] == ["1–100 of 250", "101–200 of 250", "1–100 of 125", "1–1 of 1"]
+    assert seen["header"] == ["Line", "Source", "Reference", "hyp", "new"] == [*seen["lastHeader"], "new"]
+    assert seen["first"][1:] == [f"😷 mask {MARKUP}", "戴口罩", f"😷口罩{MARKUP}BLEU 2.4", "戴口罩BLEU 100.0"]
+    assert seen["marks"] == [
+        ["mask hit", "口罩 hit", "口罩 hit", "口罩 hit"],
+        ["virus miss", "病毒 hit", "", "病毒 hit"],
+        ["live unconfirmed", "", "居住 unconfirmed", ""],
+    ]
+    assert seen["notes"] == ["missed: virus → 病毒", "missed, as in the reference: live → 居住"]
+    label, first, second, meaning = seen["scores"]
+    assert (label, first[:5], second[:5]) == ("Term accuracy", "50.4%", "99.6%") and "share of" in meaning
+    assert seen["misses"] == ["mask", "口罩", "248", "248", "123", "0"]
+    assert (seen["rows"], seen["terms"], seen["missed"]) == (100, ["mask", "live", "virus"], ["virus"])
+    assert [count.split()[-1] for count in seen["counts"]] == ["250", "250", "126", "250", "125", "124", "1"]
+    assert seen["counts"][:2] == ["1–100 of 250", "101–200 of 250"]

@@ -132,7 +132,7 @@ def _as_text(systems: Mapping[str, "Scores"]) -> str:
         return str(first)
     from termnmt.evaluation.tables import side_by_side
 
-    rows = side_by_side(systems)
+    rows = [["", *systems], *([row.label, *row.values] for row in side_by_side(list(systems.values())))]
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     resamples = first.confidence["bleu"].resamples

@@ -6,23 +6,62 @@ from typing import Any, NamedTuple
 from termnmt.evaluation.significance import Confidence
 from termnmt.language.wording import counted
 
-# The figures that systems are compared by: their labels and formats, in the order shown.
+
+class Figure(NamedTuple):
+    label: str
+    style: str  # a format specification
+    meaning: str
+
+
+# The figures that systems are compared by, in the order shown.
 FIGURES = {
-    "bleu": ("BLEU", ".2f"),
-    "chrf": ("chrF", ".2f"),
-    "chrf_plus_plus": ("chrF++", ".2f"),
-    "ter": ("TER", ".2f"),
-    "term_accuracy": ("Term accuracy", ".1%"),
-    "term_accuracy_any_form": ("Term accuracy in any form", ".1%"),
-    "placement": ("Placement", ".1%"),
-    "consistency": ("Consistency", ".1%"),
-    "forbidden": ("Forbidden renderings", ",d"),
-    "term_success": ("Term success (WMT25)", ".4f"),
-    "exact_match": ("Exact match (WMT21)", ".4f"),
-    "exact_match_with_lemmas": ("Exact match with lemmas", ".4f"),
-    "window_overlap_2": ("Window overlap 2", ".4f"),
-    "window_overlap_3": ("Window overlap 3", ".4f"),
-    "one_minus_term": ("1-TERm", ".4f"),
+    "bleu": Figure("BLEU", ".2f", "Overlap with the reference in runs of one to four words, from 0 to 100."),
+    "chrf": Figure("chrF", ".2f", "Overlap with the reference in runs of characters, from 0 to 100."),
+    "chrf_plus_plus": Figure("chrF++", ".2f", "chrF that also counts words and pairs of words."),
+    "ter": Figure(
+        "TER", ".2f", "Edits that turn the output into the reference, per 100 of its words. Lower is better."
+    ),
+    "term_accuracy": Figure(
+        "Term accuracy", ".1%", "The share of the source's terms that have a glossary target in the output."
+    ),
+    "term_accuracy_any_form": Figure(
+        "Term accuracy in any form", ".1%", "Term accuracy that also accepts an inflected target."
+    ),
+    "placement": Figure(
+        "Placement",
+        ".1%",
+        "The share of a term's neighbours in the reference, two on each side, that it keeps in the output.",
+    ),
+    "consistency": Figure(
+        "Consistency",
+        ".1%",
+        "How often a repeated term has its commonest rendering. A miss counts against it.",
+    ),
+    "forbidden": Figure(
+        "Forbidden renderings",
+        ",d",
+        "How often the output has words that the glossary bans. Lower is better.",
+    ),
+    "term_success": Figure(
+        "Term success (WMT25)",
+        ".4f",
+        "Like term accuracy, but by substrings in any case, and only for terms that the reference has.",
+    ),
+    "exact_match": Figure(
+        "Exact match (WMT21)", ".4f", "The share of the reference's terms that the output has as whole words."
+    ),
+    "exact_match_with_lemmas": Figure(
+        "Exact match with lemmas", ".4f", "Exact match that also looks at the output's dictionary forms."
+    ),
+    "window_overlap_2": Figure(
+        "Window overlap 2",
+        ".4f",
+        "WMT21's placement, as a mean over lines. A line with no term found scores 0.",
+    ),
+    "window_overlap_3": Figure("Window overlap 3", ".4f", "Window overlap with three words on each side."),
+    "one_minus_term": Figure(
+        "1-TERm", ".4f", "One minus the edits per word of the reference, where a term's word costs double."
+    ),
 }
 
 
@@ -79,7 +118,7 @@ class Scores:
         """A figure with its interval and p-value, if it has them."""
         if (value := getattr(self, name)) is None:
             return "-"
-        style, found = FIGURES[name][1], self.confidence.get(name)
+        style, found = FIGURES[name].style, self.confidence.get(name)
         margin = f" ± {found.margin:{style}}" if found else ""
         p_value = f" (p = {found.p_value:.3f})" if found and found.p_value is not None else ""
         return f"{value:{style}}{margin}{p_value}"
@@ -107,8 +146,8 @@ class Scores:
     def __str__(self) -> str:
         notes = self.notes()
         lines = [
-            f"{label} {self.shown(name)} {notes.get(name, '')}".rstrip()
-            for name, (label, _) in FIGURES.items()
+            f"{figure.label} {self.shown(name)} {notes.get(name, '')}".rstrip()
+            for name, figure in FIGURES.items()
             if getattr(self, name) is not None and (name != "forbidden" or self.forbidden)
         ]
         lines += [

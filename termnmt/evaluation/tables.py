@@ -1,8 +1,8 @@
 """Results as tables: of systems, of terms and of sentences."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from termnmt.evaluation.metrics import Evaluation
 from termnmt.evaluation.scores import FIGURES, Scores
@@ -26,22 +26,28 @@ _TERM_COLUMNS = [
 _MAX_LINES_LISTED = 3000  # an XLSX cell holds 32,767 characters
 
 
-def side_by_side(systems: Mapping[str, Scores]) -> list[list[str]]:
-    """Rows of text: a header, and each figure that any of the systems has."""
-    scores = list(systems.values())
-    rows = [["", *systems]]
-    rows += [
-        [label, *(system.shown(name) for system in scores)]
-        for name, (label, _) in FIGURES.items()
+class ScoreRow(NamedTuple):
+    label: str
+    meaning: str
+    values: list[str]  # one for each system
+
+
+def side_by_side(scores: Sequence[Scores]) -> list[ScoreRow]:
+    """A row for each figure that any of the systems has."""
+    rows = [
+        ScoreRow(figure.label, figure.meaning, [system.shown(name) for system in scores])
+        for name, figure in FIGURES.items()
         if any(getattr(system, name) is not None for system in scores)
     ]
     if scores[0].terms:
         reference = f"{scores[0].reference_term_accuracy:.1%} of {scores[0].terms:,}"
-        rows.append(["Terms in the reference", *[reference] * len(scores)])
+        meaning = "The reference's own term accuracy. If it is low, obeying the glossary may lower BLEU."
+        rows.append(ScoreRow("Terms in the reference", meaning, [reference] * len(scores)))
     for buckets in zip(*(system.bleu_by_length for system in scores)):
         span = f"{buckets[0].shortest} to {counted(buckets[0].longest, 'word')}"
         label = f"BLEU, {span} ({counted(buckets[0].lines, 'line')})"
-        rows.append([label, *(f"{bucket.bleu:.2f}" for bucket in buckets)])
+        meaning = "BLEU of the lines whose source has this length."
+        rows.append(ScoreRow(label, meaning, [f"{bucket.bleu:.2f}" for bucket in buckets]))
     return rows
 
 
