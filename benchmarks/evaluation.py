@@ -17,19 +17,19 @@ from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_pairs
 
 EVALUATE = ["termnmt_cli", "evaluate", "--json"]
-# For each output and reference: the figure, its published value and the difference allowed.
+# For each output and reference: the figures as published. docs/evaluation.md explains those that differ.
 OFFICIAL = {
-    ("wmt25-en-zh/erlendur.jsonl", "wmt25-en-zh/documents.jsonl"): [
-        ("bleu", 57.03, 0.005),
-        ("term_success", 0.8542, 0.00005),
-    ],
-    ("wmt21-en-fr/en-fr.dev.txt.truecased.sgm", "wmt21-en-fr/dev.en-fr.fr.sgm"): [
-        ("exact_hits", 759, 2),
-        ("exact_match_with_lemmas", 0.8590, 0.01),
-        ("window_overlap_2", 0.2969, 0.02),
-        ("window_overlap_3", 0.2907, 0.02),
-        ("one_minus_term", 0.5976, 0.004),
-    ],
+    ("wmt25-en-zh/erlendur.jsonl", "wmt25-en-zh/documents.jsonl"): {
+        "bleu": "57.03",
+        "term_success": "0.8542",
+    },
+    ("wmt21-en-fr/en-fr.dev.txt.truecased.sgm", "wmt21-en-fr/dev.en-fr.fr.sgm"): {
+        "exact_hits": "759",
+        "exact_match_with_lemmas": "0.8590",
+        "window_overlap_2": "0.2969",
+        "window_overlap_3": "0.2907",
+        "one_minus_term": "0.5976",
+    },
 }
 
 
@@ -46,9 +46,11 @@ def official_figures(data: Path) -> None:
     for (output, reference), figures in OFFICIAL.items():
         scores = json.loads(run(*EVALUATE, data / output, "--ref", data / reference)[0])
         print(output)
-        for name, published, allowed in figures:
-            verdict = "met" if abs(scores[name] - published) <= allowed else "MISSED"
-            print(f"  {name:<24} {round(scores[name], 4):<8} official {published} ± {allowed:.5g}: {verdict}")
+        for name, published in figures.items():
+            ours = f"{scores[name]:.{len(published.partition('.')[2])}f}"
+            print(
+                f"  {name:<24} {ours:<8} official {published}: {'equal' if ours == published else 'differs'}"
+            )
 
 
 def speed(contest: Path, lines: int) -> None:

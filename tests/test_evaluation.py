@@ -11,6 +11,7 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
 from termnmt.errors import TermnmtError
+from termnmt.evaluation import wmt21
 from termnmt.evaluation.metrics import bleu_by_length, evaluate
 from termnmt.evaluation.text_files import read_source
 from termnmt.evaluation.wmt_metrics import TaggedReference, exact_matches, term_edit_rate
@@ -18,7 +19,7 @@ from termnmt.language.pairs import Langs
 from termnmt.results import Translation
 from termnmt.terms.glossary import Glossary
 from termnmt.terms.json_lines import match_json_lines
-from termnmt.text.files import read_lines
+from termnmt.text.files import read_lines, read_text
 from termnmt.text.outputs import write_lines
 
 SOURCES = ["Please wear a mask indoors.", "The virus and the mask.", "Good morning."]
@@ -290,12 +291,53 @@ def test_official_wmt21_result(run, real_data):
         "evaluate", folder / "en-fr.dev.txt.truecased.sgm", "--ref", folder / "dev.en-fr.fr.sgm", "--json"
     )
     scores = json.loads(result.stdout)
-    assert scores["exact_hits"] == pytest.approx(759, abs=2)
-    assert scores["exact_match_with_lemmas"] == pytest.approx(0.8590, abs=0.01)
-    assert [scores["window_overlap_2"], scores["window_overlap_3"]] == pytest.approx(
-        [0.2969, 0.2907], abs=0.02
+    assert (scores["terms"], scores["exact_hits"], scores["lemma_hits"]) == (901, 761, 12)
+    names = "window_overlap_2", "window_overlap_3", "one_minus_term"
+    assert [round(scores[name], 4) for name in names] == [0.3090, 0.3003, 0.5959]
+
+
+def official_hits(output, terms):
+    """Which of `terms` count under the two rules in which the official WMT21 scorer differs from ours."""
+    taken = set()
+    for term in terms:
+        # The reference's own form is accepted only if it is no substring of a listed one.
+        own = [] if any(term.source in target for target in term.targets) else [term.source]
+        before = len(taken)
+        for form in map(str.split, [*term.targets, *own]):  # every form uses up a place, not just the first
+            places = {start for start in range(len(output)) if output[start : start + len(form)] == form}
+            taken.update(sorted(places - taken)[:1])
+        yield len(taken) > before
+
+
+@pytest.mark.real_data
+def test_two_terms_make_the_difference_from_the_official_759(real_data):
+    outputs, references = (
+        wmt21.read(read_text(real_data / "wmt21-en-fr" / name), name)
+        for name in ("en-fr.dev.txt.truecased.sgm", "dev.en-fr.fr.sgm")
     )
-    assert scores["one_minus_term"] == pytest.approx(0.5976, abs=0.004)
+    words, total, lost = {segment.id: segment.text.split() for segment in outputs}, 0, {}
+    for name, text, terms in references:
+        hits = list(official_hits(words[name], terms))
+        ours, _ = exact_matches(tuple(words[name]), TaggedReference.annotated(text, terms, "fr"), "fr")
+        total += sum(hits)
+        if ours != sum(hits):
+            lost[name] = [term.source for term, hit in zip(terms, hits) if not hit]
+    assert total == 759
+    assert lost == {"Wikipedia_handpicked_5/1878": ["infection"], "Wikivoyage_1/2200": ["touche"]}
+
+
+@pytest.mark.parametrize(
+    "segment",
+    [
+        '<term tgt="infectés|infection"> infectés </term> par l\' <term tgt="infection"> infection </term>',
+        'il <term tgt="toucher"> touche </term> la porte',
+    ],
+)
+def test_a_reference_has_all_its_own_terms_unlike_in_the_official_scorer(segment):
+    [(_, text, terms)] = wmt21.read(f"<seg>{segment}</seg>", "ref.sgm")
+    reference = TaggedReference.annotated(text, terms, "fr")
+    assert exact_matches(reference.words, reference, "fr") == (len(terms), 0)
+    assert sum(official_hits(text.split(), terms)) == len(terms) - 1
 
 
 def test_a_ban_does_not_reach_into_an_address_that_the_source_holds():
