@@ -35,7 +35,10 @@ def texts(labels):
 
 def model_with_log(folder, *records, tail=""):
     folder.mkdir(parents=True)
-    lines = [json.dumps({"step": 1, **dict(zip(("seconds", "loss", "dev_bleu"), r))}) + "\n" for r in records]
+    lines = [
+        json.dumps({"step": 1, **dict(zip(("seconds", "loss", "dev_bleu", "dev_loss"), r))}) + "\n"
+        for r in records
+    ]
     (folder / "log.jsonl").write_text("".join(lines) + tail)
     return folder
 
@@ -68,13 +71,25 @@ def test_characters_outside_the_fonts_get_one_warning(tmp_path, caplog):
 
 
 def test_training_draws_each_model_over_minutes(tmp_path):
-    first = model_with_log(tmp_path / "_gru", (30, 5.0, None), (90, 3.0, 12.5), tail='{"seconds": 9')
-    second = model_with_log(tmp_path / "基线", (60, 4.0, None))
+    first = model_with_log(tmp_path / "_gru", (30, 5.0, None), (90, 3.0, 12.5, 3.5), tail='{"seconds": 9')
+    second = model_with_log(tmp_path / "基线", (60, 4.0, 9.0))  # as 0.2.0 wrote it, without dev loss
     figure = plot_training([first, second], tmp_path / "t.svg")
     loss, bleu = ([line.get_xydata().tolist() for line in axes.lines] for axes in figure.axes)
-    assert loss == [[[0.5, 5.0], [1.5, 3.0]], [[1.0, 4.0]]]
-    assert bleu == [[[1.5, 12.5]], []]
+    assert loss[0::3] == loss[1::3] == [[[0.5, 5.0], [1.5, 3.0]], [[1.0, 4.0]]]  # as logged, and smoothed
+    assert loss[2::3] == [[[1.5, 3.5]], []]
+    assert bleu == [[[1.5, 12.5]], [[1.0, 9.0]]]
     assert texts(figure.legends[0].texts) == ["_gru", "基线"]
+
+
+def test_smoothing_removes_noise_and_follows_the_first_fall(tmp_path):
+    seconds = np.arange(1, 601)
+    trend = 3 + 5 / seconds**0.5
+    noisy = trend + 0.3 * (-1) ** seconds * (seconds > 50)
+    folder = model_with_log(tmp_path / "m", *zip(seconds.tolist(), noisy.tolist()))
+    logged, smoothed, _ = plot_training(folder, tmp_path / "t.svg").axes[0].lines
+    assert logged.get_ydata() == pytest.approx(noisy)
+    assert smoothed.get_ydata() == pytest.approx(trend, abs=0.06)
+    assert noisy[60:].max() < logged.axes.get_ylim()[1] < noisy[0]
 
 
 @pytest.mark.parametrize(

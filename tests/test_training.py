@@ -2,6 +2,8 @@ import json
 import random
 import shutil
 from itertools import islice
+from pathlib import Path
+from statistics import mean
 
 import pytest
 import torch
@@ -10,11 +12,17 @@ from termnmt import TermnmtError, TrainConfig, Translator, train
 from termnmt.language.alignment import align
 from termnmt.language.pairs import Langs
 from termnmt.language.punctuation import Punctuation
+from termnmt.models.folder import SavedModel
 from termnmt.models.presets import PRESETS
+from termnmt.models.tokenizers.markup import source_ids, target_ids
+from termnmt.models.tokenizers.vocabulary import BOS
+from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_corpus
 from termnmt.training.data.cleaning import clean, hold_out, without_one_sided_directions
 from termnmt.training.run import given_settings
 from termnmt.training.sizing import complete
+from termnmt.training.validation import dev_loss
+from tiny_runs import tiny_config
 
 EN_ZH = Langs("en", "zh")
 
@@ -108,6 +116,34 @@ def test_early_stopping_keeps_the_best_weights(tmp_path, twenty):
     scores = [record["dev_bleu"] for record in log if record["dev_bleu"] is not None]
     assert result.epochs < 1000
     assert round(result.dev_bleu, 2) == max(scores) == scores[-6]
+
+
+@torch.no_grad()
+def test_dev_loss_is_the_mean_over_target_tokens_without_dropout(pairs):
+    model = SavedModel.load(Path(__file__).parent / "format_2" / "transformer", torch.device("cpu"))
+    some, network, losses = pairs[::130], model.network.eval(), []
+    for source, target in some:
+        labels = target_ids(target, (), model.vocabulary)
+        ids = torch.tensor([source_ids(source, (), model.vocabulary)]), torch.tensor([[BOS, *labels[:-1]]])
+        losses += (-network.logits(network(*ids))[0].log_softmax(1)[range(len(labels)), labels]).tolist()
+    network.train().dropout.rate = 0.5
+    overlong = "word " * 5000, "词" * 5000
+    assert dev_loss(model, [*some, overlong], TrainConfig()) == pytest.approx(mean(losses), abs=1e-3)
+    assert network.training and dev_loss(model, [overlong], TrainConfig()) is None
+
+
+def test_a_run_whose_log_has_no_dev_loss_resumes_and_gains_it(tmp_path, twenty):
+    def log():
+        return [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
+
+    train(twenty, tmp_path, config=tiny_config(), steps=5)
+    assert all((record["dev_loss"] is None) == (record["dev_bleu"] is None) for record in log())
+    old = [{key: value for key, value in record.items() if key != "dev_loss"} for record in log()]
+    write_lines(tmp_path / "log.jsonl", map(json.dumps, old))
+    train(model=tmp_path, resume=True, steps=40)
+    assert log()[: len(old)] == [record | {"dev_loss": None} for record in old]
+    first, *_, last = filter(None, (record["dev_loss"] for record in log()))
+    assert last < first
 
 
 def test_an_interrupted_run_leaves_a_model(tmp_path, twenty):

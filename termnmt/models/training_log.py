@@ -16,6 +16,7 @@ class LogRecord(msgspec.Struct):
     loss: float | None = None
     tokens_per_second: float | None = None
     dev_bleu: float | None = None
+    dev_loss: float | None = None
 
 
 def encode_log(records: Sequence[LogRecord]) -> bytes:

@@ -13,7 +13,7 @@ from termnmt.models.training_log import LogRecord
 from termnmt.text.parallel import Pair
 from termnmt.training.checkpoint import RunState, StartingModel, restore
 from termnmt.training.fine_tuning import taught
-from termnmt.training.validation import calibrated, score
+from termnmt.training.validation import calibrated, dev_loss, score
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,8 @@ class Selector:
         counters.best_bleu = counters.kept_bleu = bleu = self._bleu()
         self._kept = self.published = self._copy()
         self._state.start, model.info = StartingModel(model.info), taught(model.info, self._config)
-        model.log.append(LogRecord(seconds=0, step=0, epoch=0, dev_bleu=round(bleu, 2)))
+        model.log.append(LogRecord(seconds=0, step=0, epoch=0))
+        self._log_validation(bleu)
         logger.info(f"starting model: greedy dev BLEU {bleu:.1f}")
 
     def files(self) -> dict[str, bytes]:
@@ -86,7 +87,7 @@ class Selector:
             counters.stale = 0 if bleu > counters.best_bleu or not bleu else counters.stale + 1
             counters.best_bleu, counters.validated_step = max(bleu, counters.best_bleu), counters.step
         if self._model.log:
-            self._model.log[-1].dev_bleu = round(bleu, 2)
+            self._log_validation(bleu)
         if is_good:
             save()
         logger.info(
@@ -128,6 +129,10 @@ class Selector:
                 "the folder holds the starting weights. More pairs, a longer run or a lower matrix_rate may "
                 "help; check also that the starting model was not trained on the dev set."
             )
+
+    def _log_validation(self, bleu: float) -> None:
+        record = self._model.log[-1]
+        record.dev_bleu, record.dev_loss = round(bleu, 2), dev_loss(self._model, self._dev, self._config)
 
     def _is_averaging(self) -> bool:
         return self._counters.share > 1 - self._config.average_share

@@ -1,32 +1,75 @@
 """Scoring a model on held-out pairs, and calibrating the length of its output."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from sacrebleu.metrics.bleu import BLEUScore
+from torch.nn import functional as F
 
-from termnmt.config import TranslateOptions
+from termnmt.config import TrainConfig, TranslateOptions
 from termnmt.engines.seq2seq.engine import Seq2SeqEngine
 from termnmt.evaluation.metrics import bleu_metric
 from termnmt.models.folder import SavedModel
+from termnmt.models.threads import run_all
+from termnmt.models.tokenizers.markup import source_ids, target_ids
 from termnmt.models.tokenizers.vocabulary import Vocabulary
 from termnmt.text.parallel import Pair
+from termnmt.training.data.batches import Group
+from termnmt.training.data.cleaning import clean
+from termnmt.training.data.packing import by_length
 from termnmt.training.tuning import LENGTH_TRIALS, tune
 from termnmt.translator import Translator
 
 _PROBE = 24  # pairs that are translated to see how many there is time for
+_LOSS_PAIRS = 100
+_LOSS_BATCH_TOKENS = 512  # their logits are in memory together
+
+
+@contextmanager
+def _without_dropout(model: SavedModel) -> Iterator[None]:
+    was_training = model.network.training
+    model.network.eval()
+    try:
+        yield
+    finally:
+        model.network.train(was_training)
 
 
 def score(model: SavedModel, pairs: Sequence[Pair], **options: Any) -> BLEUScore:
     sources, references = zip(*pairs)
-    was_training = model.network.training
-    model.network.eval()
-    outputs = [result.text for result in Translator(Seq2SeqEngine(model)).translate(sources, **options)]
-    model.network.train(was_training)
+    with _without_dropout(model):
+        outputs = [result.text for result in Translator(Seq2SeqEngine(model)).translate(sources, **options)]
     return bleu_metric(model.info.langs.target).corpus_score(outputs, [references])
+
+
+def dev_loss(model: SavedModel, pairs: Sequence[Pair], config: TrainConfig) -> float | None:
+    """The negative log-likelihood of a target token, over the first `pairs` and with no term marked.
+
+    They are cleaned as training pairs are. Returns None if none is left.
+    """
+    network, vocabulary = model.network, model.vocabulary
+    examples = [
+        (source_ids(source, (), vocabulary), target_ids(target, (), vocabulary))
+        for source, target in clean(pairs[:_LOSS_PAIRS], model.info.langs, config)[0]
+    ]
+    if not examples:
+        return None
+
+    @torch.no_grad()
+    def summed(group: Group) -> float:
+        source, previous, real, labels = group.collated().to(network.device)
+        logits = network.logits(network(source, previous).flatten(0, 1)[real])  # [tokens, vocabulary]
+        return F.cross_entropy(logits, labels, reduction="sum").item()
+
+    groups = [Group(layout, 0) for layout in by_length(examples, _LOSS_BATCH_TOKENS)]
+    with _without_dropout(model):
+        total = sum(run_all(summed, groups, network.device))
+    return round(total / sum(group.tokens for group in groups), 4)
 
 
 def piece_counts(pairs: Sequence[Pair], vocabulary: Vocabulary) -> np.ndarray:
