@@ -12,10 +12,15 @@ _cudnn_lock = threading.Lock()
 _cudnn_settings: list[bool] = []  # what each call that is under way found; the first is the user's
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """The device called `name`, such as cpu, cuda:1 or mps; `auto` takes a GPU if there is one."""
+def choose_device(name: str = "auto", gpu: int | None = None) -> torch.device:
+    """The device called `name`, such as cpu, cuda:1 or mps; `auto` takes a GPU if there is one.
+
+    `gpu` is the number of the CUDA device to take if the name has none. No other device is touched.
+    """
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if name == "cuda" and gpu is not None:
+        name = f"cuda:{gpu}"
     try:
         return torch.ones(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):
@@ -25,7 +30,7 @@ def choose_device(name: str = "auto") -> torch.device:
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether `device` has hardware for bf16. Without it, bf16 is several times slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cuda.get_device_capability(device)[0] >= 8  # Ampere or later
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -66,7 +66,8 @@ class Relative(Positions):
         growth = (distance.clamp(min=near) / near).log() / math.log(self._farthest / near)
         classes = distance.clamp(max=near) + (growth * (self._classes - near)).long()
         classes = classes.clamp(max=self._classes - 1) + (ahead > 0) * (self._classes * self._both_ways)
-        return mask + self.get_buffer("table")[classes].permute(2, 0, 1).to(mask.dtype)
+        # A GPU's fused attention takes only a bias whose keys are adjacent in memory.
+        return mask + self.get_buffer("table")[classes].permute(2, 0, 1).contiguous().to(mask.dtype)
 
 
 class Rotary(Positions):

@@ -78,13 +78,11 @@ class World:
 @contextmanager
 def joined_world(device_name: str) -> Iterator[World]:
     """Join the other processes of torchrun, if there are any, on the device called `device_name`."""
-    device = choose_device(device_name)
     if _process_count() == 1:
-        yield World(device)
+        yield World(choose_device(device_name))
         return
+    device = choose_device(device_name, gpu=int(os.environ["LOCAL_RANK"]))
     if device.type == "cuda":
-        if ":" not in device_name:
-            device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
     elif device.type != "cpu":
         raise TermnmtError(f"torchrun cannot train on {device.type}; pass `device='cpu'`")
