@@ -196,12 +196,17 @@ def test_what_is_removed_is_counted_and_shown(load, caplog):
         ("system\t系统\n".encode("gb18030"), "en-zh"),
         ("系统\tsystem\n".encode("gb18030"), "zh-en"),
         ("API\tAPI\nstate\t状态\n".encode("gb18030"), "en-zh"),
-        ("size\tGröße\n".encode() + b"cafe\tCaf\xe9\n", "en-de"),
+        ("size\tGröße\n".encode() + b"resume\tR\xe9sum\xe9\n", "en-de"),  # too damaged to be known as UTF-8
     ],
 )
 def test_a_wrong_encoding_shows_in_the_script(load, data, langs):
     with pytest.raises(TermnmtError, match="likely cause is the encoding"):
         load(data, ".tsv", langs)
+
+
+def test_one_damaged_byte_is_named_by_its_line(load):
+    with pytest.raises(TermnmtError, match="line 2: not utf-8 text"):
+        load("size\tGröße\n".encode() + b"cafe\tCaf\xe9\n", ".tsv")
 
 
 def test_other_scripts_may_be_right(load):
