@@ -8,6 +8,7 @@ import torch
 from termnmt.models.devices import has_fast_bf16
 from termnmt.models.positions import Relative
 from termnmt.models.presets import Style, TransformerShape
+from termnmt.models.recurrent import RecurrentLayer
 from termnmt.training import distributed
 
 
@@ -41,3 +42,20 @@ def test_a_relative_bias_is_contiguous_as_fused_attention_needs(mask_shape):
     shape = TransformerShape(style=Style(positions="relative", position_count=32, farthest=128))
     bias = Relative(shape, both_ways=True).bias(torch.zeros(mask_shape), torch.arange(5), torch.arange(16))
     assert bias.shape == (2, 4, 5, 16) and bias.is_contiguous()
+
+
+@pytest.mark.parametrize("cell", ["gru", "lstm"])
+def test_cudnn_gets_a_recurrent_layer_in_fp32_without_autocast(monkeypatch, cell):
+    layer, seen = RecurrentLayer(cell, 4, 4), []
+    layer.rnn.register_forward_pre_hook(
+        lambda _, inputs: seen.append((inputs[0].dtype, torch.is_autocast_enabled("cuda")))
+    )
+    x = torch.ones(2, 3, 4, dtype=torch.bfloat16)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True, raising=False)
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        layer(x, layer.initial(x[:, 0]))
+        assert torch.is_autocast_enabled("cuda")
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert seen == [(torch.float32, False)]

@@ -37,6 +37,10 @@ class RecurrentLayer(nn.Module):
             else:
                 memory = (torch.gru_cell(x[:, 0], memory[0], *weights),)
             return memory[0][:, None], memory
+        if x.is_cuda and torch.is_autocast_enabled("cuda"):
+            # cuDNN may take autocast to mean fp16, in which small gradients vanish without loss scaling.
+            with torch.autocast("cuda", enabled=False):
+                return self.forward(x.float(), memory)
         before = tuple(part[None].to(x.dtype) for part in memory)
         outputs, after = self.rnn(x, before if self.is_lstm else before[0])
         return outputs, tuple(part[0] for part in (after if self.is_lstm else (after,)))
