@@ -124,7 +124,7 @@ def srt(*texts):
         (["Then we all went to", "London."], ["Then we all went to London."]),
         (["Chapter One", "It was late."], ["Chapter One", "It was late."]),
         (["- Who?\n- Me, and", "my dog"], ["Who?", "Me, and my dog"]),
-        (["{\\an8}<i>Far away,</i>", "<i>a bell.</i>", "", "[music]"], ["Far away, a bell.", "[music]"]),
+        (["{\\an8}<i>Far away,</i>", "<i>a bell.</i>", "", "[music]"], ["Far away, a bell.", "music"]),
     ],
 )
 def test_subtitles_are_read_by_sentence(cues, lines):
@@ -147,6 +147,14 @@ def test_a_sentence_is_shared_out_among_its_cues_and_wrapped():
     assert translated(
         "a.srt", srt("we sat", "and ate."), lambda line: "我们坐下，然后吃饭。", "en-zh"
     ) == srt("我们坐下，", "然后吃饭。")
+
+
+def test_a_sound_keeps_its_brackets_whatever_the_model_writes():
+    cues = srt("[music]", "<i>(door closes)</i>", "- [sighs]\n- (a) or (b)")
+    replies = {"music": "音乐", "door closes": "关门声", "sighs": "叹气", "(a) or (b)": "甲或乙"}
+    assert translated("a.srt", cues, replies, "en-zh") == srt(
+        "[音乐]", "<i>(关门声)</i>", "- [叹气]\n- 甲或乙"
+    )
 
 
 def test_vtt_keeps_its_notes_names_and_settings():

@@ -32,6 +32,7 @@ _LEAD = re.compile(
 _DASH_IN_TAG = re.compile(r"(?:<[^<>]*>)+\s*[-–—](?!\d|-)")
 _SENTENCE_END = regex.compile(r"[\p{STerm}…♪♫\])）】][\p{Pe}\p{Pf}\"']*\Z")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff20]")
+_SOUND = re.compile(r"[\[(（【][^\[\]()（）【】]+[\])）】]")
 _TRAILS_OFF = ("...", "…")
 
 
@@ -112,6 +113,8 @@ class SubtitleDocument(TextDocument):
             for turn in turns:
                 turn.pieces = merged(paired(self._pieces(self.text[slice(*turn.span)])))
                 turn.text = line_breaking.text_of(turn.pieces).strip()
+                if _SOUND.fullmatch(turn.text):
+                    turn.pieces = _with_brackets_as_code(turn.pieces, turn.text)
                 if turn.text:
                     yield turn
 
@@ -168,6 +171,14 @@ class SubtitleDocument(TextDocument):
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
     return int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction or 0}")
+
+
+def _with_brackets_as_code(pieces: list[Piece], sound: str) -> list[Piece]:
+    """A sound such as [music] goes to the model without its brackets, which a model may drop."""
+    if sound not in pieces:
+        return pieces
+    place, brackets = pieces.index(sound), Code("pair", sound[0], sound[-1], key="brackets")
+    return [*pieces[:place], brackets, sound[1:-1], Closing(brackets), *pieces[place + 1 :]]
 
 
 def _continues(group: list[_Turn], turn: _Turn) -> bool:
