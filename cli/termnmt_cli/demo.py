@@ -9,7 +9,9 @@ _SHOWN = 8
 
 
 @click.command()
-@click.option("--minutes", type=click.FloatRange(min=0, min_open=True), default=1.0, help="To train for.")
+@click.option(
+    "--minutes", type=click.FloatRange(min=0, min_open=True), default=1.0, help="How long to train."
+)
 def demo(minutes: float) -> None:
     """Run the whole job on the embedded sample, in a temporary folder.
 

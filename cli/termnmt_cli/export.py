@@ -12,7 +12,7 @@ from termnmt_cli.options import PATH
 @options.model
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder.")
 @click.option(
-    "--weights", type=click.Choice(["int8", "float32"]), default="int8", help="How they are stored."
+    "--weights", type=click.Choice(["int8", "float32"]), default="int8", help="How the weights are stored."
 )
 def export(model: Path, output: Path, weights: Any) -> None:
     """Write a Transformer as a CTranslate2 model, which enforces no terms.

@@ -66,9 +66,11 @@ precision = click.option(
     "--precision",
     type=click.Choice(["fast", "full"]),
     default="fast",
-    help="fast: 8 or 16 bits and a pruned search.",
+    help="fast uses 8 or 16 bits and prunes the search.",
 )
-encoding = click.option("--encoding", metavar="NAME", help="Of the input files. By default it is detected.")
+encoding = click.option(
+    "--encoding", metavar="NAME", help="The input files' encoding. By default it is detected."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 columns = click.option(
     "--columns", callback=_check_columns, metavar="S,T", help="The glossary's source and target columns."
@@ -88,7 +90,7 @@ strategy = click.option(
     "--strategy",
     type=click.Choice(["auto", "placeholder", "tag", "constrained"]),
     default="auto",
-    help="How terms are put to the model.",
+    help="How terms are shown to the model.",
 )
 
 

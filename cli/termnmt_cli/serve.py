@@ -50,10 +50,12 @@ if TYPE_CHECKING:
     metavar="[en-zh=]TM",
     help="A translation memory for every request. Of several, the later wins.",
 )
-@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs --key.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes a free one.")
-@click.option("--key", envvar="TERMNMT_SERVER_KEY", show_envvar=True, help="What clients must send.")
-@click.option("--allow-host", multiple=True, metavar="NAME", help="A further name to answer to.")
+@click.option(
+    "--host", default="127.0.0.1", metavar="ADDRESS", help="An address that others can reach needs --key."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes a free port.")
+@click.option("--key", envvar="TERMNMT_SERVER_KEY", show_envvar=True, help="The key that clients must send.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Another host name that clients may use.")
 @click.option("--allow-origin", multiple=True, metavar="URL", help="Another web page that may use the API.")
 @click.option(
     "--store", type=PATH, metavar="DIR", help="Keep uploaded glossaries here, not in your settings folder."

@@ -26,7 +26,9 @@ _PROBLEMS_SHOWN = 20
 @options.terms
 @options.terms_key
 @click.option("--keep-dictionary", is_flag=True, help="Use the dictionary as given, whatever dev says.")
-@click.option("--beam", type=click.IntRange(1, 64), metavar="N", help="By default it is tuned.")
+@click.option(
+    "--beam", type=click.IntRange(1, 64), metavar="N", help="The beam size. By default it is tuned."
+)
 @options.strategy
 @click.option("--repeat", type=PATH, metavar="RECORD", help="Take the settings from an earlier OUT.json.")
 @click.option("--check", type=PATH, metavar="FILE", help="Only validate FILE against the test source.")

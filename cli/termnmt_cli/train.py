@@ -40,7 +40,9 @@ def _complete_preset(ctx: click.Context, param: click.Parameter, start: str) -> 
 @click.option(
     "--back-translate", type=PATH, metavar="F", help="Also learn from this text in the target language."
 )
-@click.option("--minutes", type=_POSITIVE, metavar="N", help="For the whole command. By default 1 to 15.")
+@click.option(
+    "--minutes", type=_POSITIVE, metavar="N", help="The time for the whole command; 1 to 15 by default."
+)
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="End after this many passes over the data.")
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="End after this many updates.")
 @click.option(
@@ -49,18 +51,25 @@ def _complete_preset(ctx: click.Context, param: click.Parameter, start: str) -> 
 @click.option(
     "--tokenizer", type=click.Choice(["subwords", "words", "characters"]), help="By default subwords."
 )
-@click.option("--teacher-forcing", type=click.FloatRange(0, 1), metavar="X", help="The ratio; by default 1.")
 @click.option(
-    "--clean-subtitles/--keep-subtitles", default=None, help="Drop a one-sided (Applause), as by default."
+    "--teacher-forcing",
+    type=click.FloatRange(0, 1),
+    metavar="X",
+    help="The chance that the decoder reads the right token; 1 by default.",
+)
+@click.option(
+    "--clean-subtitles/--keep-subtitles",
+    default=None,
+    help="Remove a note such as (Applause) if only one side has it. This is the default.",
 )
 @click.option(
     "--preset",
     metavar="NAME",
     shell_complete=_complete_preset,
-    help="One of `termnmt presets`. By default it is chosen.",
+    help="One of `termnmt presets`. By default one is chosen to fit the data and the time.",
 )
 @click.option("--config", type=PATH, metavar="F", help="A TOML file of settings.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Of all random choices.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="The seed of all random choices.")
 @options.langs
 @options.device
 @options.encoding

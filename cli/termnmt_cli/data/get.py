@@ -19,7 +19,9 @@ _POSITIVE = click.FloatRange(min=0, max=1e6, min_open=True)
 )
 @click.option("--mirror", metavar="URL", help="Another address of the archive, or of its folder.")
 @click.option("--timeout", type=_POSITIVE, default=30, metavar="N", help="Seconds to wait for the server.")
-@click.option("--max-megabytes", type=_POSITIVE, default=300, metavar="N", help="Packed or unpacked.")
+@click.option(
+    "--max-megabytes", type=_POSITIVE, default=300, metavar="N", help="The largest size, packed or unpacked."
+)
 def get(corpus: str, langs: Any, output: Path | None, mirror: str | None, **limits: Any) -> None:
     """Download a public corpus as a file of pairs; English to Chinese unless --langs is given.
 

@@ -15,10 +15,10 @@ _SIZE = click.FloatRange(min=0)
 @corpus_options
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="A new or empty folder.")
 @click.option(
-    "--dev", type=_SIZE, metavar="N", help="Pairs, or a share below 1. By default 5%, at most 1,000."
+    "--dev", type=_SIZE, metavar="N", help="The dev set's pairs, or its share. By default 5%, at most 1,000."
 )
-@click.option("--test", type=_SIZE, metavar="N", help="Likewise.")
-@click.option("--seed", type=click.IntRange(0), default=1, metavar="N", help="Of the random choice.")
+@click.option("--test", type=_SIZE, metavar="N", help="The size of the test set, as for --dev.")
+@click.option("--seed", type=click.IntRange(0), default=1, metavar="N", help="The seed of the random choice.")
 def split(data: Path | None, src: Path | None, tgt: Path | None, output: Path, **settings: Any) -> None:
     """Split DATA into train, dev and test sets that share no source sentence.
 

@@ -14,7 +14,13 @@ from termnmt_cli.terms.tables import check_outputs, emit_table
 @click.argument("data", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="OUT", help="Write the glossary as .tsv, .csv or .xlsx.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Keep only the best N terms.")
-@click.option("--min-count", type=click.IntRange(1), default=3, metavar="N", help="Pairs that must agree.")
+@click.option(
+    "--min-count",
+    type=click.IntRange(1),
+    default=3,
+    metavar="N",
+    help="The fewest pairs that must hold a term with its target.",
+)
 @click.option(
     "--min-agreement",
     type=click.FloatRange(0, 1),
