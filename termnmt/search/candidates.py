@@ -13,7 +13,7 @@ from torch import Tensor
 from termnmt.jit import compiled, exp
 from termnmt.search.interface import Logits
 
-_BLOCK = 64  # tokens; a block is read one by one only if its maximum is among the best so far
+_LANES = 256  # the vocabulary is dealt into these; a lane is read only if its maximum is among the best
 
 
 class Candidates(NamedTuple):
@@ -67,17 +67,19 @@ def _find(
     """Several times as fast as torch's `log_softmax` and `topk` on a CPU."""
     first, last = known.shape[1], known.shape[1] + count - 1  # the columns of the best others
     tokens = np.full((len(sentences), last + 1), pad_id)
-    scores = np.full(tokens.shape, -np.inf)
+    scores, maxima = np.full(tokens.shape, -np.inf), np.empty(_LANES, np.float32)
     for n, sentence in enumerate(sentences):
         row, scale, peak = logits[n], scales[n, 0], np.float32(-np.inf)
-        for start in range(0, len(row), _BLOCK):
-            block, highest = row[start : start + _BLOCK], np.float32(-np.inf)
-            for place in range(len(block)):
-                highest = max(highest, block[place])
-            peak = max(peak, highest)
-            if highest <= scores[n, last]:
+        maxima.fill(-np.inf)
+        for start in range(0, len(row), _LANES):
+            block = row[start : start + _LANES]
+            for lane in range(len(block)):
+                maxima[lane] = max(maxima[lane], block[lane])
+        for lane in range(_LANES):
+            peak = max(peak, maxima[lane])
+            if maxima[lane] <= scores[n, last]:
                 continue
-            for token in range(start, start + len(block)):
+            for token in range(lane, len(row), _LANES):
                 if row[token] > scores[n, last] and others[sentence, token]:
                     column = last
                     while column > first and scores[n, column - 1] < row[token]:

@@ -3,6 +3,9 @@
 Shapes: N queries, L entries for each, E entries in the table, H heads, d head width.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -40,46 +43,53 @@ class CachedAttention:
 
     def _in_place(self, queries: Tensor, keys: np.ndarray, values: np.ndarray, first_value: int) -> Tensor:
         """Reads the entries where they lie, several times faster than a CPU's small dense products."""
-        mixed = _attend(np.ascontiguousarray(queries.numpy()), keys, values, first_value, *self._arrays)
+        kernel = _kernel(keys.shape[2], values.shape[2])
+        mixed = kernel(np.ascontiguousarray(queries.numpy()), keys, values, first_value, *self._arrays)
         return torch.from_numpy(mixed.reshape(len(mixed), -1))
 
 
-@compiled
-def _attend(
-    queries: np.ndarray,
-    keys: np.ndarray,
-    values: np.ndarray,
-    first_value: int,
-    entries: np.ndarray,
-    bias: np.ndarray,
-) -> np.ndarray:
-    """Head h reads `keys` [E, h, d] and `values` [E, first_value + h, any]. Padding changes no bit."""
-    count, heads, width = queries.shape
-    mixed = np.zeros((count, heads, values.shape[2]), np.float32)
-    scores, scale = np.empty((heads, entries.shape[1]), np.float32), np.float32(width**-0.5)
-    for n in range(count):
-        own_bias, length = bias[min(n, len(bias) - 1)], entries.shape[1]
-        while length > 1 and own_bias[0, length - 1] < _HIDDEN:
-            length -= 1
-        for place in range(length):
+@cache
+def _kernel(key_width: int, value_width: int) -> Callable[..., np.ndarray]:
+    """The widths are constants, so that the innermost loops are unrolled."""
+
+    @compiled
+    def attend(
+        queries: np.ndarray,
+        keys: np.ndarray,
+        values: np.ndarray,
+        first_value: int,
+        entries: np.ndarray,
+        bias: np.ndarray,
+    ) -> np.ndarray:
+        """Head h reads `keys` [E, h, d] and `values` [E, first_value + h, any]. Padding changes no bit."""
+        count, heads, scale = len(queries), queries.shape[1], np.float32(key_width**-0.5)
+        mixed = np.zeros((count, heads, value_width), np.float32)
+        scores, totals = np.empty((heads, entries.shape[1]), np.float32), np.empty(heads, np.float32)
+        for n in range(count):
+            bias_row, length = min(n, len(bias) - 1), entries.shape[1]
+            while length > 1 and bias[bias_row, 0, length - 1] < _HIDDEN:
+                length -= 1
+            for place in range(length):
+                entry = np.uint64(entries[n, place])
+                for head in range(heads):
+                    score = np.float32(0)
+                    for i in range(key_width):
+                        score += queries[n, head, i] * keys[entry, head, i]
+                    scores[head, place] = score * scale + bias[bias_row, min(head, bias.shape[1] - 1), place]
             for head in range(heads):
-                score = np.float32(0)
-                for i in range(width):
-                    score += queries[n, head, i] * keys[entries[n, place], head, i]
-                scores[head, place] = score * scale + own_bias[min(head, len(own_bias) - 1), place]
-        for head in range(heads):
-            peak, total = np.float32(-np.inf), np.float32(0)
+                peak, total = np.float32(-np.inf), np.float32(0)
+                for place in range(length):
+                    peak = max(peak, scores[head, place])
+                for place in range(length):
+                    scores[head, place] = exp(scores[head, place] - peak)
+                    total += scores[head, place]
+                totals[head] = 1 / total
             for place in range(length):
-                peak = max(peak, scores[head, place])
-            for place in range(length):
-                scores[head, place] = exp(scores[head, place] - peak)
-                total += scores[head, place]
-            for place in range(length):
-                scores[head, place] /= total
-        for place in range(length):
-            entry = entries[n, place]
-            for head in range(heads):
-                weight = scores[head, place]
-                for i in range(values.shape[2]):
-                    mixed[n, head, i] += weight * values[entry, first_value + head, i]
-    return mixed
+                entry = np.uint64(entries[n, place])
+                for head in range(heads):
+                    weight = scores[head, place] * totals[head]
+                    for i in range(value_width):
+                        mixed[n, head, i] += weight * values[entry, first_value + head, i]
+        return mixed
+
+    return attend

@@ -84,10 +84,12 @@ def _quantised(x: np.ndarray, zero: int) -> tuple[np.ndarray, np.ndarray]:
     """x [rows, width] as bytes in which `zero` stands for 0, and the value of one level in each row."""
     integers, scales = np.empty(x.shape, np.uint8), np.empty(len(x), np.float32)
     levels, offset = np.float32(255 - zero), np.float32(zero + 0.5)
+    bits = x.view(np.int32)  # without their sign they sort as the floats do, and their maximum is vectorised
     for row in range(len(x)):
-        peak = np.float32(_TINY)
+        highest = np.int32(0)
         for i in range(x.shape[1]):
-            peak = max(peak, abs(x[row, i]))
+            highest = max(highest, np.int32(bits[row, i] & 0x7FFFFFFF))
+        peak = max(np.int32(highest).view(np.float32), np.float32(_TINY))
         scales[row], factor = peak / levels, levels / peak
         for i in range(x.shape[1]):
             integers[row, i] = np.int32(x[row, i] * factor + offset)
