@@ -10,10 +10,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from termnmt import __version__
+
 # The models that several benchmarks use: the data set and the options of `termnmt train`.
 MODELS = {
     "tatoeba": ("tatoeba-en-zh", "--minutes", 5),
     "contest": ("contest", "--minutes", 15),
+    "contest-plain": ("contest", "--minutes", 15, "--preset", "transformer-small"),
     "contest-60": ("contest", "--minutes", 60),
     "multi30k": ("multi30k", "--langs", "en-de", "--minutes", 4),
 }
@@ -28,7 +31,7 @@ class Run(NamedTuple):
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
-    parser.add_argument("work", type=Path, help="a folder for models, which later runs reuse")
+    parser.add_argument("work", type=Path, help="a folder for models, which later runs of this version reuse")
     return parser
 
 
@@ -52,11 +55,12 @@ def termnmt(*options: object, threads: int | None = None) -> Run:
 
 
 def remembered(record: Path, measure: Callable[[], object]) -> Any:
-    """What `measure` returns, as JSON has it. It is called only if the file `record` is missing."""
-    if not record.exists():
+    """What `measure` returns, as JSON has it. The file `record` keeps it for this version of termnmt."""
+    kept = json.loads(record.read_text()) if record.exists() else None
+    if not (isinstance(kept, dict) and kept.get("version") == __version__):
         record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(measure()))
-    return json.loads(record.read_text())
+        record.write_text(json.dumps({"version": __version__, "result": measure()}))
+    return json.loads(record.read_text())["result"]
 
 
 def trained(

@@ -4,7 +4,7 @@ from common import arguments
 from peers import training, translation
 
 if __name__ == "__main__":
-    parser, parts = arguments(__doc__), ("translation", *training.PARTS)
+    parser, parts = arguments(__doc__), (*translation.PARTS, *training.PARTS)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--bleu", type=float, default=training.GOAL, help="the goal of the race")
     parser.add_argument(
@@ -12,5 +12,7 @@ if __name__ == "__main__":
     )
     given = parser.parse_args()
     if "translation" in given.only:
-        translation.main(given.data, given.work)
+        translation.trained_models(given.data, given.work)
+    if "t5" in given.only:
+        translation.t5_small(given.data, given.work)
     training.main(**vars(given))

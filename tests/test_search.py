@@ -20,11 +20,11 @@ from termnmt.search.selection import share_beam
 PAD, BOS, EOS = 0, 1, 2
 
 
-def classes(size, starts=(), ends=(), reserved=()):
+def classes(size, starts=(), ends=(), reserved=(), stops=()):
     def mask(ids):
         return np.array([token in ids for token in range(size)])
 
-    return TokenClasses(mask(starts), mask(ends), mask({PAD, BOS, *reserved}))
+    return TokenClasses(mask(starts), mask(ends), mask(stops), mask({PAD, BOS, *reserved}))
 
 
 class Bigrams:
@@ -127,6 +127,8 @@ def test_a_wide_beam_finds_the_best_sequence(seed):
             total += model.table[before[-1], token].item() - 1.5 * (token == before[-1]) - pairs - 2 * triples
         return total
 
+    model.table[:, EOS] = model.table[:, EOS].clamp(max=-3)  # so that no sentence is held to be complete
+    model.table = model.table.log_softmax(1)
     sequences = [s for length in range(1, 6) for s in itertools.product([3, 4, 5], repeat=length)]
     for constraints, allowed in [
         (Constraints(), sequences),
@@ -145,6 +147,18 @@ def test_a_slot_is_written_once_and_only_where_it_is_required():
     )
     assert [token for token in with_slot[0].tokens if token >= 8] == [8]
     assert max(without[0].tokens) < 8
+
+
+def test_the_length_reward_buys_a_clause_but_nothing_after_the_full_stop():
+    word, stop, comma, other, filler = range(3, 8)
+    model = Bigrams(8, 0)
+    model.table[:] = -20
+    model.table[BOS, word] = model.table[other, stop] = model.table[filler, EOS] = 0
+    model.table[word, stop], model.table[word, comma], model.table[comma, other] = -0.1, -2.4, 0
+    model.table[stop, EOS], model.table[stop, filler] = -0.3, -1.4
+    settings = SearchSettings(4, length_reward=2, pruned=True)
+    [[best, *_]] = beam_search(model, [Request([3], 9)], classes(8, stops={stop}), settings)
+    assert best.tokens == [word, comma, other, stop]
 
 
 def test_a_model_that_would_loop_is_stopped():

@@ -14,7 +14,9 @@ Translate = Callable[[list[str]], list[str]]
 _LONGEST = 256  # pieces of a translation
 
 
-def ctranslate2_engine(model: str, beam: int, batch_size: int, workers: int, threads: int) -> Translate:
+def ctranslate2_engine(
+    model: str, beam: int, batch_size: int, workers: int, threads: int, prefix: str = " ", suffix: Any = ()
+) -> Translate:
     import ctranslate2
     from sentencepiece import SentencePieceProcessor
 
@@ -24,7 +26,7 @@ def ctranslate2_engine(model: str, beam: int, batch_size: int, workers: int, thr
     )
 
     def translate(lines: list[str]) -> list[str]:
-        pieces = source.encode([" " + line for line in lines], out_type=str)
+        pieces = [[*row, *suffix] for row in source.encode([prefix + line for line in lines], out_type=str)]
         results = translator.translate_batch(
             pieces, beam_size=beam, max_batch_size=batch_size, max_decoding_length=_LONGEST
         )
@@ -46,43 +48,6 @@ def generate_engine(model: str, prefix: str, beam: int, batch_size: int) -> Tran
     return _by_length(translate, batch_size)
 
 
-def same_shape_engine(model: str, ratio: float, beam: int, batch_size: int) -> Translate:
-    """`generate` with random weights, which never end a sentence: a batch runs for its mean length."""
-    import torch
-    from sentencepiece import SentencePieceProcessor
-    from transformers import MarianConfig, MarianMTModel
-
-    shape = json.loads(Path(model, "config.json").read_text())["model"]
-    source, target = (SentencePieceProcessor(f"{model}/{side}.tokenizer") for side in ("source", "target"))
-    sides = {"layers": None, "attention_heads": shape["heads"], "ffn_dim": shape["feed_forward"]}
-    config = MarianConfig(
-        vocab_size=len(source),
-        decoder_vocab_size=len(target),
-        share_encoder_decoder_embeddings=False,
-        d_model=shape["width"],
-        activation_function="relu",
-        pad_token_id=0,
-        decoder_start_token_id=0,
-        eos_token_id=None,
-        forced_eos_token_id=None,
-        **{
-            f"{side}_{key}": sides[key] or shape[f"{side}_layers"]
-            for side in ("encoder", "decoder")
-            for key in sides
-        },
-    )
-    network = MarianMTModel(config).eval()
-
-    def translate(lines: list[str]) -> list[str]:
-        rows = [torch.tensor(ids) for ids in source.encode([" " + line for line in lines])]
-        inputs = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-        length = 1 + round(ratio * sum(map(len, rows)) / len(rows))
-        written = network.generate(inputs, attention_mask=inputs > 0, num_beams=beam, max_new_tokens=length)
-        return target.decode(written.tolist())
-
-    return _by_length(translate, batch_size)
-
-
 def _by_length(translate: Translate, batch_size: int) -> Translate:
     def sorted_translate(lines: list[str]) -> list[str]:
         order, outputs = sorted(range(len(lines)), key=lambda index: len(lines[index])), list(lines)
@@ -98,8 +63,9 @@ def _by_length(translate: Translate, batch_size: int) -> Translate:
 def termnmt_engine(
     model: str, glossary: str | None, terms: Any, options: dict[str, Any], **loading: Any
 ) -> Translate:
-    from termnmt import Glossary, Translator
+    from termnmt import Glossary, Translator, tune_process
 
+    tune_process()
     translator = Translator.load(model, **loading)
     shared = Glossary.load(glossary, langs=translator.langs) if glossary else None
 

@@ -1,6 +1,5 @@
 """Splitting a whole corpus into numbered words."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +9,7 @@ import numpy as np
 
 from termnmt.language.interning import number_texts
 from termnmt.language.pairs import base_language
-from termnmt.language.words import word_splitter
-
-_SURROGATE = re.compile("[\ud800-\udfff]")  # Rust takes only valid Unicode
+from termnmt.language.words import chinese_words, word_splitter
 
 
 @dataclass
@@ -64,12 +61,11 @@ def _spaced_words(lines: Sequence[str], language: str) -> tuple[np.ndarray, list
 
 
 def _chinese_words(lines: Sequence[str]) -> tuple[np.ndarray, list[str], np.ndarray]:
-    """The same for Chinese, by jieba's Rust port, which is several times faster than jieba."""
-    import rjieba
+    """The same for Chinese."""
 
     def pieces() -> Iterator[str]:
         for line in lines:
-            yield from rjieba.cut(_SURROGATE.sub("\ufffd", line), hmm=False)
+            yield from chinese_words(line)
             yield " "
 
     piece_ids, distinct = number_texts(pieces())

@@ -1,6 +1,7 @@
 """Language pairs, and working them out from file names and scripts."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,11 +41,13 @@ class Langs(NamedTuple):
         return f"{self.source}-{self.target}"
 
 
+@lru_cache(maxsize=256)
 def base_language(code: str) -> str:
     """`zh` for `zh_CN` or `ZH-Hans`."""
     return code.replace("-", "_").partition("_")[0].lower()
 
 
+@lru_cache(maxsize=256)
 def uses_spaces(language: str) -> bool:
     return base_language(language) not in _UNSPACED
 

@@ -112,6 +112,8 @@ def custom_spans(text: str, protection: Protection) -> list[Verbatim]:
 
 def blanked(text: str, spans: Sequence[Verbatim | tuple[int, int]]) -> str:
     """With a null character for each one in `spans`, which are in order."""
+    if not spans:
+        return text
     parts, position = [], 0
     for start, end in (span[:2] for span in spans):
         parts += [text[position:start], "\0" * (end - start)]

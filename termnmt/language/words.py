@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import regex
@@ -79,14 +80,23 @@ def tidy(text: str, language: str) -> str:
 class WordSplitter:
     """Finds words: with jieba in Chinese, where `extra_words` join its dictionary, else as tokens."""
 
-    def __init__(self, language: str, extra_words: Iterable[str] = ()) -> None:
-        self._jieba = _load_jieba(extra_words) if base_language(language) == "zh" else None
+    def __init__(self, language: str, extra_words: Iterable[str] | None = None) -> None:
+        self._is_chinese = base_language(language) == "zh"
+        self._jieba = _load_jieba(extra_words) if self._is_chinese and extra_words is not None else None
 
     def spans(self, text: str) -> list[Span]:
-        if self._jieba is None:
+        if not self._is_chinese:
             return [token.span() for token in TOKEN.finditer(text)]
-        words = self._jieba.tokenize(text, HMM=False)
-        return [(start, end) for word, start, end in words if not word.isspace()]
+        words = self._jieba.lcut(text, HMM=False) if self._jieba else chinese_words(text)
+        ends = accumulate(map(len, words))
+        return [(end - len(word), end) for word, end in zip(words, ends) if not word.isspace()]
+
+
+def chinese_words(text: str) -> list[str]:
+    """Words and spaces, by jieba's Rust port, which is several times faster but takes no new words."""
+    import rjieba
+
+    return rjieba.cut(text.encode(errors="replace").decode(), hmm=False)
 
 
 @cache

@@ -20,6 +20,7 @@ from termnmt.search.matches import MatchReward, score_match
 from termnmt.search.scoring import Beams, Lengths, Ranking, guide_reward, rank_candidates, repetition_penalty
 from termnmt.search.selection import select
 
+_STOP_LEVEL = 0.01  # counted as missing after a full stop, which then displaces no hypothesis that goes on
 _MATCH_MARGIN = 3  # a hypothesis that adds words to a match is behind until it has followed the rest
 
 
@@ -91,7 +92,7 @@ class _Search:
         classes: TokenClasses,
         settings: SearchSettings,
     ) -> None:
-        self._model, self._settings = model, settings
+        self._model, self._classes, self._settings = model, classes, settings
         size, beam = len(requests), settings.beam
         lengths = ((r.expected_length, r.max_length, r.missing_cost) for r in requests)
         self._lengths = Lengths(*np.array(list(zip(*lengths)), float))
@@ -139,10 +140,13 @@ class _Search:
         candidates = self._finder.find(self._predict(), beams.sentences)
         transitions = self._tracker.try_tokens(beams.sentences, beams.tokens, candidates.tokens)
         ranking = self._rank(candidates, transitions)
+        levels = transitions.missing
+        if self._settings.length_reward > 0:  # a full stop looks good only until the ending is scored
+            levels = levels + _STOP_LEVEL * self._classes.ends_sentence[candidates.tokens]
         ends, chosen = select(
             beams.sentences,
             ranking,
-            transitions.missing,
+            levels,
             self._best_finished,
             self._settings.beam,
             self._margin,

@@ -37,10 +37,11 @@ class Constraints(NamedTuple):
 
 @dataclass
 class TokenClasses:
-    """Facts about each id that the decoder can write: three masks [vocabulary]."""
+    """Facts about each id that the decoder can write: four masks [vocabulary]."""
 
     starts_word: np.ndarray  # begins with a letter or digit of a script with spaces
     ends_word: np.ndarray
+    ends_sentence: np.ndarray  # its last character is a full stop or the like
     reserved: np.ndarray  # written only as the next token of a sequence that is still lacking
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 Shapes: B sentences, N hypotheses, C candidates for each, T steps so far.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from termnmt.search.constraints import Transitions
 
 _LONGEST_CONTEXT = 3  # tokens
 _REPEATED_TOKEN, _REPEATED_PAIR, _REPEATED_TRIPLE = 1.5, 1.0, 2.0
+_LIKELY = math.log(0.5)
 _OVERDUE = 1e3  # the cost of each missing token beyond the allowance
 
 
@@ -63,9 +65,12 @@ def rank_candidates(
             would_end &= liked[n, 0] >= liked[n, column]
         if would_end and not transitions.may_end[n]:  # it must now write what is missing, and nothing else
             allowance[n] = min(allowance[n], beams.missing[n] - 1)
-        for column in range(1 if at_limit else liked.shape[1]):
-            is_barred = transitions.barred[n, column] or (column == 0 and not transitions.may_end[n])
-            if liked[n, column] == -np.inf or (is_barred and not at_limit) or step == column == 0:
+        may_end = transitions.may_end[n] and step > 0 and not transitions.barred[n, 0]
+        # Rewards must not buy words after a sentence that the model holds to be complete.
+        is_complete = would_end and may_end and liked[n, 0] > _LIKELY
+        for column in range(1 if at_limit or is_complete else liked.shape[1]):
+            is_barred = transitions.barred[n, column] if column else not (may_end or at_limit)
+            if is_barred or liked[n, column] == -np.inf:
                 continue
             score = beams.scores[n] + liked[n, column] + rewards[n, column]
             if column:

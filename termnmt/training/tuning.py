@@ -10,8 +10,8 @@ from termnmt.config import TranslateOptions
 
 # A weak model stops early and skips the middle of long sentences; these make up for it.
 LENGTH_TRIALS: Mapping[str, Sequence[Any]] = {
-    "coverage": (0.5, 1.5),
     "clause_pieces": (12, 20, 32),
+    "coverage": (0.5, 1.5),
     "length_reward": (1.0, 3.0, 2.0, 4.0),
 }
 

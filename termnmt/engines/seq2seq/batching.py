@@ -21,6 +21,7 @@ from termnmt.search.beam import Hypothesis, Request, SearchSettings, beam_search
 from termnmt.search.constraints import TokenClasses
 
 _BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
+_FULL_STOPS = tuple(".?!。？！")
 _SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
 _MOST_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
 _FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the interpreter
@@ -114,6 +115,7 @@ def _token_classes(
     masks = (
         [is_word_char(text[:1]) for text in texts],
         [is_word_char(text[-1:]) for text in texts],
+        [text.endswith(_FULL_STOPS) for text in texts],
         [token in barred for token in range(len(texts))],
     )
     return TokenClasses(*np.array(masks))
