@@ -52,7 +52,8 @@ def _is_in(segment: str, line: str) -> bool:
     return all(part in line.lower() for part in re.split(r"<x\d+/>", segment.lower()))
 
 
-def guarantee(data: Path, endpoint: str, model: str) -> None:
+def guarantee(data: Path, work: Path, endpoint: str, model: str) -> None:
+    """On the shortest lines that have terms. The translations are left in `work`, to be read."""
     records = [
         record
         for line in read_lines(data / "wmt25-en-de/dev.jsonl")
@@ -83,8 +84,11 @@ def guarantee(data: Path, endpoint: str, model: str) -> None:
             return found
 
     with patch.object(Connection, "complete", counted):
-        translator = Translator(Watched(model, endpoint, "en-de", timeout=600))
+        translator = Translator(Watched(model, endpoint, "en-de", concurrency=_LINES, timeout=1200))
         results = translator.translate(list(map(with_a_tag, plain, terms)), terms)
+    work.mkdir(parents=True, exist_ok=True)
+    pairs = (f"{line}\t{result.text}\n" for line, result in zip(plain, results))
+    (work / "language-model.tsv").write_text("".join(pairs), "utf-8")
     placed, tags = [0, 0, 0], [0, 0, 0]  # at once, after a retry, by repair
     for line, result in zip(plain, results):
         own = [n for text, n in requests.items() if _is_in(text, line)]
@@ -114,4 +118,4 @@ if __name__ == "__main__":
     parser.add_argument("--endpoint", help="a chat server's address")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="its model")
     given = parser.parse_args()
-    guarantee(given.data, given.endpoint, given.model) if given.endpoint else concurrency()
+    guarantee(given.data, given.work, given.endpoint, given.model) if given.endpoint else concurrency()

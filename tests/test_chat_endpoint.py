@@ -10,8 +10,10 @@ import threading
 import pytest
 
 from chat_server import Raw, chat_server
+from serving import serving
 from termnmt import TermnmtError, Translator
 from termnmt.errors import Cancelled
+from termnmt.server.models import ServedModel
 
 AT_ONCE = {"Retry-After": "0.001"}
 
@@ -86,6 +88,16 @@ def test_only_our_own_key_is_sent_and_it_is_never_shown(monkeypatch, caplog):
     assert "foreign" not in str(server.requests) and "s3cret" not in str(caught.value) + caplog.text
 
 
+def test_a_server_logs_none_of_the_text_that_it_sends_on(tmp_path, caplog):
+    caplog.set_level(logging.DEBUG)
+    with chat_server(*["The merger is a secret."] * 3, Raw(400, "cannot read: merger")) as server:
+        model = ServedModel(Translator.load("m", langs="en-de", endpoint=server.url))
+        with serving(tmp_path, model) as http:
+            asked = {"q": "The merger is a secret.", "source": "en", "target": "de"}
+            assert [http.post("/translate", json=asked).status_code for _ in range(2)] == [200, 502]
+    assert "no translation" in caplog.text and "merger" not in caplog.text
+
+
 def test_text_follows_no_redirect_and_no_proxy(monkeypatch):
     with chat_server("") as other, chat_server(Raw(307, "", {"Location": other.url})) as server:
         for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY", "OPENAI_BASE_URL"):
@@ -116,6 +128,17 @@ def test_a_dead_endpoint_leaves_the_output_untouched(run, tmp_path):
         )
     assert (done.exit_code, output.read_text()) == (1, "earlier\n")
     assert f"{url}: cannot be reached" in done.stderr
+
+
+def test_a_document_is_translated_with_the_commands_options(run, tmp_path):
+    (page := tmp_path / "a.html").write_text("<p>Wear a <b>clean</b> mask.</p>")
+    (terms := tmp_path / "terms.tsv").write_text("mask\tMaske\n")
+    (prompt := tmp_path / "prompt.txt").write_text("{term}={target}\n{source}")
+    with chat_server("Trag eine <t1>saubere</t1> Maske.") as server:
+        model = "--endpoint", server.url, "--model", "m", "--langs", "en-de", "--concurrency", 2
+        run("translate", page, *model, "--terms", terms, "--prompt", prompt, "-o", tmp_path / "b.html")
+    assert [request.prompt for request in server.requests] == ["mask=Maske\nWear a <t1>clean</t1> mask."]
+    assert (tmp_path / "b.html").read_text() == "<p>Trag eine <b>saubere</b> Maske.</p>"
 
 
 def test_it_works_inside_a_running_event_loop():

@@ -115,7 +115,7 @@ class Connection:
             api_key="unused",
             http_client=http,
             max_retries=_RETRIES,
-            timeout=httpx2.Timeout(endpoint.timeout, connect=min(endpoint.timeout, _CONNECT_SECONDS)),
+            timeout=httpx2.Timeout(endpoint.timeout, connect=_CONNECT_SECONDS),
         )
 
     async def complete(

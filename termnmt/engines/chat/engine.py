@@ -11,11 +11,12 @@ from typing import NamedTuple, cast
 from termnmt.config import TranslateOptions
 from termnmt.engines.chat.client import Connection, Endpoint, Message
 from termnmt.engines.chat.markup import MarkedSegment, Restored
-from termnmt.engines.chat.prompt import Prompt, faults_of
-from termnmt.engines.chat.reply import REASONING_START, NoTranslation, translation_in
+from termnmt.engines.chat.prompt import MUST_HOLD, Prompt, faults_of
+from termnmt.engines.chat.reply import REASONING_START, NoTranslation, translation_in, without_reasoning
 from termnmt.engines.protocol import Alignment, Attempt, Candidate, Segment, Verdict
 from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs
+from termnmt.language.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +92,13 @@ class ChatEngine:
                     check_cancelled()
             finally:
                 stop.set()
-        return work.result()
+        offers = work.result()
+        # The warning quotes no text, which a server must not log. The issue `untranslated` names each line.
+        if lost := sum(not (offer or attempt.rejected) for attempt, offer in zip(attempts, offers)):
+            logger.warning(
+                "The model gave no translation of %s in %d tries.", counted(lost, "sentence"), _TRIES
+            )
+        return offers
 
     def align(self, translated: Sequence[tuple[Segment, Candidate]]) -> list[Alignment | None]:
         traces = (cast(_Trace, candidate.trace) for _, candidate in translated)
@@ -163,19 +170,16 @@ class ChatEngine:
                     limit *= 2
                 continue
             try:
-                text = translation_in(reply.text, marked, self.langs, self._prompt.languages)
+                text = translation_in(reply.text, marked, self.langs, self._prompt)
             except NoTranslation as error:
-                follow_up = self._correction(reply.text[-limit:].strip() or "…", [str(error)])
+                shown = without_reasoning(reply.text).strip()[:limit]  # a model imitates a cut beginning
+                follow_up = self._correction(shown or "…", [str(error)])
                 continue
             found.append(_Trace(marked, text, restored := marked.restore(text)))
             if not restored.lost or rejected or found[1:]:
                 break
-            follow_up = self._correction(text, [f"The translation must hold {tag}." for tag in restored.lost])
+            follow_up = self._correction(text, [f"{MUST_HOLD} {tag}." for tag in restored.lost])
         if not found:
-            if not rejected:
-                logger.warning(
-                    "The model gave no translation of %r in %d tries.", marked.segment.text[:60], _TRIES
-                )
             return None
         best = min(found, key=lambda trace: len(trace.restored.lost))
         return Candidate(best.restored.text, spans=best.restored.spans, trace=best)

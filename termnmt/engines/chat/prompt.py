@@ -30,6 +30,8 @@ Follow the wording of these earlier translations where it fits:
 
 <source>{source}</source>"""
 
+MUST_HOLD = "The translation must hold"
+
 _FIELD = re.compile(r"\{([a-z_]+)\}")
 _SINGLE = ("source", "source_language", "target_language")
 # A line with fields of one of these lists is written once for each of the list's items.
@@ -47,6 +49,9 @@ class Prompt:
             raise TermnmtError("lacks {source}, the place of the text to translate", path)
         self._paragraphs = [paragraph.split("\n") for paragraph in re.split(r"\n{2,}", template)]
         self.languages = Langs(*map(_language_name, langs))
+        languages = dict(zip(_SINGLE[1:], self.languages))
+        fixed = _FIELD.sub(lambda found: languages.get(found[1], "\n"), template)
+        self.wording = (*fixed.split("\n"), self.correction([]), MUST_HOLD)  # without any of the user's text
 
     def filled(self, marked: MarkedSegment) -> str:
         """A paragraph whose lists are all empty is left out. Fields are not sought in the user's text."""
@@ -81,11 +86,11 @@ def faults_of(verdict: Verdict, marked: MarkedSegment) -> list[str]:
 
 def _lack(requirement: Requirement, marker: str | None, requirements: Sequence[Requirement]) -> str:
     if marker:
-        return f"The translation must hold {marker}."
+        return f"{MUST_HOLD} {marker}."
     times = sum(r.targets == requirement.targets for r in requirements)
     wanted = " or ".join(f'"{_plain(target)}"' for target in requirement.targets)
     reason = f' for "{_plain(requirement.source)}"' * (requirement.source not in requirement.targets)
-    return f"The translation must hold {wanted}{reason}{f', {times} times' * (times > 1)}."
+    return f"{MUST_HOLD} {wanted}{reason}{f', {times} times' * (times > 1)}."
 
 
 def _items(marked: MarkedSegment) -> Iterator[list[tuple[str, ...]]]:

@@ -1,11 +1,15 @@
 """Finds the translation in a model's reply, and tells it from reasoning, chatter and answers."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import accumulate
 
 import regex
 
 from termnmt.engines.chat.markup import CONTROL_TEXT, MARKER, MarkedSegment
+from termnmt.engines.chat.prompt import Prompt
 from termnmt.engines.protocol import Segment
 from termnmt.language.pairs import Langs, base_language
 from termnmt.language.scripts import foreign_letter
@@ -37,15 +41,20 @@ _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}]--\p{Han}]+", regex.V1)
 _WIDE = regex.compile(r"[\p{Han}\p{Hangul}]")  # each says about as much as three letters
 _LENGTH_RANGE, _LENGTH_SLACK = (0.35, 2.5), 20  # the reply's letters over the source's; letters
 _FEWEST_TO_TRANSLATE = 3  # lower-case words; fewer may rightly stay as they are
+_ECHO_SIZE = 20  # letters; a run of words this long does not match the instructions by chance
 
 
 class NoTranslation(Exception):
     """The reply cannot be used. The message tells the model why."""
 
 
-def translation_in(reply: str, marked: MarkedSegment, langs: Langs, names: Langs) -> str:
-    """The translation, with its markers. `names` are the languages as the prompt calls them."""
-    source, text = marked.text, _REASONING_END.split(reply)[-1]
+def without_reasoning(reply: str) -> str:
+    return _REASONING_END.split(reply)[-1]
+
+
+def translation_in(reply: str, marked: MarkedSegment, langs: Langs, prompt: Prompt) -> str:
+    """The translation, with its markers."""
+    source, text, names = marked.text, without_reasoning(reply), prompt.languages
     if REASONING_START.search(text):
         raise NoTranslation("Your reply held only reasoning.")
     if wrapped := _WRAPPED.findall(text):
@@ -55,12 +64,12 @@ def translation_in(reply: str, marked: MarkedSegment, langs: Langs, names: Langs
     lines = list(dict.fromkeys(filter(None, (_unwrapped(line, source, names) for line in lines))))
     if len(lines) > 1:  # a segment is one line, so the others are about it
         lines = [line for line in lines if not _is_chatter(line, source)]
-        lines = [line for line in lines if not _objection(line, marked, langs, names)] or lines
+        lines = [line for line in lines if not _objection(line, marked, langs, prompt)] or lines
     if len(lines) != 1:
         raise NoTranslation(
             "Your reply held more than the translation." if lines else "Your reply was empty."
         )
-    if objection := _objection(lines[0], marked, langs, names):
+    if objection := _objection(lines[0], marked, langs, prompt):
         raise NoTranslation(objection)
     return lines[0]
 
@@ -90,7 +99,7 @@ def _is_chatter(line: str, source: str) -> bool:
     return introduces or line == source or bool(_REMARK.match(line))
 
 
-def _objection(line: str, marked: MarkedSegment, langs: Langs, names: Langs) -> str | None:
+def _objection(line: str, marked: MarkedSegment, langs: Langs, prompt: Prompt) -> str | None:
     """Why `line` cannot be a translation of the segment, whatever it may mean."""
     source_words, words = (_WORD.findall(MARKER.sub(" ", text).lower()) for text in (marked.text, line))
     requirements = marked.segment.requirements
@@ -101,7 +110,9 @@ def _objection(line: str, marked: MarkedSegment, langs: Langs, names: Langs) -> 
     is_refusal = base_language(langs.target) != "en" and _REFUSAL.match(line)
     native = [word for word in words if not is_foreign(word)]
     if is_refusal or _size(foreign) > _size(native) or _is_copy(words, marked.segment, langs):
-        return f"Your reply was not in {names.target}."
+        return f"Your reply was not in {prompt.languages.target}."
+    if _is_echo(words, marked.text, prompt):
+        return "Your reply repeated the instructions."
     size, expected = _size(words), _size(source_words)
     if size > _LENGTH_RANGE[1] * expected + _LENGTH_SLACK + _size(targets):
         return "Your reply was too long to be a translation of the source."
@@ -118,6 +129,24 @@ def _is_copy(words: list[str], segment: Segment, langs: Langs) -> bool:
     if len(ordinary) < _FEWEST_TO_TRANSLATE or base_language(langs.source) == base_language(langs.target):
         return False
     return {word.lower() for word in free} <= set(words)
+
+
+def _is_echo(words: list[str], source: str, prompt: Prompt) -> bool:
+    """Whether `words` quote the instructions. A source about translating may rightly come out like them."""
+    quoted = (_runs(words) & _instruction_runs(prompt.wording)) - _runs(_WORD.findall(source.lower()))
+    return bool(quoted) and not re.search(_ABOUT_TRANSLATING, source, re.IGNORECASE)
+
+
+@lru_cache(maxsize=16)
+def _instruction_runs(wording: tuple[str, ...]) -> set[tuple[str, ...]]:
+    return {run for text in wording for run in _runs(_WORD.findall(text.lower()))}
+
+
+def _runs(words: list[str]) -> set[tuple[str, ...]]:
+    """From each word, the fewest words that have `_ECHO_SIZE` letters."""
+    starts = [0, *accumulate(_size([word]) for word in words)]
+    ends = (bisect_left(starts, start + _ECHO_SIZE) for start in starts)
+    return {tuple(words[first:end]) for first, end in enumerate(ends) if end <= len(words)}
 
 
 def _size(words: Iterable[str]) -> int:
