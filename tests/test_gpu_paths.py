@@ -1,4 +1,4 @@
-"""What a GPU needs, as far as a CPU can show it. benchmarks/cuda.py checks the rest."""
+"""What a GPU needs, as far as a CPU can show it. benchmarks/gpu.py checks the rest."""
 
 from types import SimpleNamespace
 
