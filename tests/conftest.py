@@ -34,7 +34,11 @@ def run():
 
 @pytest.fixture(scope="session")
 def model(tmp_path_factory, sample):
-    """The folder of a small en-zh model, trained on a copy of the sample that is not known as the sample."""
+    """The folder of a small en-zh model, trained on a copy of the sample that is not known as the sample.
+
+    Its weights depend on the CPU and the number of threads. So a test may assert what the code guarantees, or
+    what the model does on most of several lines, but never its wording of one.
+    """
     from termnmt import train
 
     folder = tmp_path_factory.mktemp("trained")
@@ -55,3 +59,20 @@ def translator(model):
     from termnmt import Translator
 
     return Translator.load(model)
+
+
+@pytest.fixture(scope="session")
+def full_translator(model):
+    """For comparing different batches: on some CPUs, int8 rounding lets a batch change a close choice."""
+    from termnmt import Translator
+
+    return Translator.load(model, precision="full")
+
+
+@pytest.fixture(scope="session")
+def doctor_lines(sample):
+    """Twelve training sentences whose translation has 医生 for their one "doctor"."""
+    from termnmt.text.parallel import read_pairs
+
+    pairs = read_pairs(sample / "train.txt")
+    return [source for source, target in pairs if source.count(" doctor ") == target.count("医") == 1][:12]

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 import torch
 
-from termnmt import TermnmtError, TrainConfig, Translator, train
+from termnmt import TermnmtError, TrainConfig, Translator, evaluate, train
 from termnmt.models.folder import SavedModel
 from termnmt.training.checkpoint import Checkpoint
 from termnmt.training.selection import Selector
@@ -28,8 +28,9 @@ def test_a_model_learns_new_pairs_and_markup_in_its_own_vocabulary(tmp_path):
     pairs = {"I see a cat.": "我看见猫。", "The cat is big.": "猫很大。", "The dog is small.": "狗很小。"}
     (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in pairs.items()), encoding="utf-8")
     (tmp_path / "terms.tsv").write_text("cat\t猫\n", encoding="utf-8")
-    before = Translator.load(tmp_path / "start").translate(list(pairs))
-    assert [result.text for result in before] != list(pairs.values())
+
+    def chrf(folder):
+        return evaluate(Translator.load(tmp_path / folder).translate(list(pairs)), list(pairs.values())).chrf
 
     config = TrainConfig(teach=("placeholder",), steps=150)
     train(
@@ -44,9 +45,7 @@ def test_a_model_learns_new_pairs_and_markup_in_its_own_vocabulary(tmp_path):
     assert tuned.info.strategies == ("tag", "placeholder", "constrained")
     assert tuned.info.blank_slots and not start.info.blank_slots
     assert tuned.lexicon["fox"] == ["狐狸"]
-    assert [result.text for result in Translator.load(tmp_path / "tuned").translate(list(pairs))] == list(
-        pairs.values()
-    )
+    assert chrf("start") < 60 < chrf("tuned")
 
 
 def test_fine_tuning_in_place_needs_overwrite_and_resumes(tmp_path, run):

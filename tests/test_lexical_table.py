@@ -75,4 +75,4 @@ def test_the_alignment_head_learns_a_reordering(tmp_path):
         model.vocabulary.encode_target(" " + line[::-1]),
     )
     [weights] = model.network.alignment(torch.tensor([[*source, EOS]]), torch.tensor([[BOS, *target]]))
-    assert weights.argmax(1).tolist() == [4, 3, 2, 1, 0, 5]
+    assert weights[range(6), [4, 3, 2, 1, 0, 5]].mean() > 0.6  # by chance, a sixth

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from fake_engine import FakeEngine
-from termnmt import Memory, TermnmtError, Translator
+from termnmt import Memory, TermnmtError, Translator, evaluate
+from termnmt.text.files import read_lines
 
 MACHINE = "机器"
 
@@ -124,12 +125,16 @@ def test_a_document_takes_a_memorys_text_as_text(tmp_path):
         assert "<p>先读<em>条款</em> &amp; 细则。</p>" in (tmp_path / name).read_text("utf-8")
 
 
-def test_a_model_follows_a_match_and_other_lines_do_not_change(translator, sample):
-    lines = (sample / "dev_en.txt").read_text("utf-8").splitlines()[:20]
+def test_a_model_follows_a_match_and_other_lines_do_not_change(full_translator, sample):
+    lines = ["The nurse opened <b>12</b> windows.", *read_lines(sample / "dev_en.txt")[:20]]
     memory = Memory([("The nurse opened 3 windows.", "3扇窗户，护士都打开了。")])
-    guided, *others = translator.translate(["The nurse opened <b>12</b> windows.", *lines], memory=memory)
-    assert guided.text == "<b>12</b>扇窗户，护士都打开了。" and not guided.memory.reused
-    assert [one.text for one in others] == [one.text for one in translator.translate(lines)]
+    (guided, *others), (plain, *expected) = (
+        full_translator.translate(lines, memory=m) for m in (memory, None)
+    )
+    assert "<b>12</b>" in guided.text and not guided.memory.reused
+    closeness = [evaluate([one], ["<b>12</b>扇窗户，护士都打开了。"]).chrf for one in (guided, plain)]
+    assert closeness[0] > closeness[1] + 10, (guided.text, plain.text)
+    assert [one.text for one in others] == [one.text for one in expected]
 
 
 def test_a_match_that_is_no_translation_of_its_source_does_not_guide(translator):

@@ -70,22 +70,14 @@ class Copier:
 
     pad_id, bos_id, eos_id = PAD, BOS, EOS
 
-    class State:
-        def __init__(self, source):
-            self.source, self.steps = torch.nn.functional.pad(source, (0, 50), value=EOS), 0
+    device = torch.device("cpu")
 
-        def reorder(self, parents):
-            pass
+    def start(self, source, max_length):
+        """The state holds what each hypothesis has still to write."""
+        return [torch.nn.functional.pad(source.masked_fill(source == PAD, EOS), (0, max_length), value=EOS)]
 
-        def keep(self, sentences):
-            self.source = self.source[sentences]
-
-    def start(self, source, beam, max_length):
-        return self.State(source.masked_fill(source == PAD, EOS))
-
-    def step(self, tokens, state, rows):
-        wanted = rows.pick(state.source[:, state.steps, None].expand_as(tokens))
-        state.steps += 1
+    def step(self, tokens, parents, state):
+        wanted, state[0] = state[0][parents, 0], state[0][parents, 1:]
         logits = 12.0 * torch.nn.functional.one_hot(wanted, 30)
         logits[:, 9] -= 1
         return Logits(logits)

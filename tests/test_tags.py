@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import cycle
 from xml.etree import ElementTree
 
 import pytest
@@ -155,8 +156,9 @@ def test_any_tags_come_out_once_and_well_nested_whatever_the_engine_writes(langs
         assert all(result.text[slice(*term.target_span)] == "Maske" for term in result.terms)
 
 
-def test_a_trained_model_places_a_tag(translator):
-    lines = ["The <b>doctor</b> is busy.", "I need a **doctor**.", "Where is the [doctor](a.html)?"]
+def test_a_trained_model_places_a_tag(translator, doctor_lines):
+    tags = ["<b>doctor</b>", "**doctor**", "[doctor](a.html)"]
+    lines = [line.replace("doctor", tag) for line, tag in zip(doctor_lines, cycle(tags))]
     results = translator.translate(lines)
-    assert sum(bool(re.search(r"[>*\[]医生[<*\]]", result.text)) for result in results) >= 2, results
+    assert sum(bool(re.search(r"[>*\[]医生[<*\]]", result.text)) for result in results) >= 8, results
     assert not any(result.issues for result in check(results, lines))

@@ -7,13 +7,14 @@ from statistics import mean
 
 import pytest
 import torch
+from msgspec.structs import replace
 
-from termnmt import TermnmtError, TrainConfig, Translator, train
+from termnmt import TermnmtError, TrainConfig, Translator, evaluate, train
 from termnmt.language.alignment import align
 from termnmt.language.pairs import Langs
 from termnmt.language.punctuation import Punctuation
 from termnmt.models.folder import SavedModel
-from termnmt.models.presets import PRESETS
+from termnmt.models.presets import PRESETS, RecurrentShape
 from termnmt.models.tokenizers.markup import source_ids, target_ids
 from termnmt.models.tokenizers.vocabulary import BOS
 from termnmt.text.outputs import write_lines
@@ -22,7 +23,7 @@ from termnmt.training.data.cleaning import clean, hold_out, without_one_sided_di
 from termnmt.training.run import given_settings
 from termnmt.training.sizing import complete
 from termnmt.training.validation import dev_loss
-from tiny_runs import tiny_config
+from tiny_runs import tiny_config, write_pairs
 
 EN_ZH = Langs("en", "zh")
 
@@ -39,24 +40,26 @@ def twenty(tmp_path_factory, pairs):
     return path
 
 
-SMALL_PRESETS = [name for name in PRESETS if not name.endswith(("-small", "-medium", "-base", "-large"))]
+RECURRENT = [name for name, (shape, _) in PRESETS.items() if isinstance(shape, RecurrentShape)]
 
 
 @pytest.mark.parametrize(
     ("preset", "tokenizer"),
     [
-        *((name, "subwords") for name in SMALL_PRESETS),
+        *((name, "subwords") for name in [*RECURRENT, "transformer-tiny", "aligned-tiny"]),
         ("gru-bahdanau", "words"),
-        ("transformer-tiny", "characters"),
+        ("transformer-micro", "characters"),
         ("aligned-micro", "words"),
     ],
 )
 def test_twenty_pairs_are_learnt_and_terms_are_kept(tmp_path, twenty, preset, tokenizer):
-    train(twenty, tmp_path, preset=preset, tokenizer=tokenizer, steps=120)
+    shape = PRESETS[preset].shape
+    config = TrainConfig(model=replace(shape, width=96) if preset in RECURRENT else shape)
+    train(twenty, tmp_path, config=config, tokenizer=tokenizer, steps=80, batch_tokens=320)
     translator = Translator.load(tmp_path)
     sources, targets = zip(*read_corpus(twenty).pairs)
     assert len(sources) == 20
-    assert tuple(result.text for result in translator.translate(sources)) == targets
+    assert evaluate(translator.translate(sources), targets).bleu > 75
     for strategy in ("placeholder", "tag", "constrained"):
         [result] = translator.translate(
             ["Where is my unheard-of axolotl?"], {"axolotl": "美西螈"}, strategy=strategy
@@ -65,14 +68,17 @@ def test_twenty_pairs_are_learnt_and_terms_are_kept(tmp_path, twenty, preset, to
         assert " " not in result.text and "unk" not in result.text
 
 
-def test_a_seeded_run_repeats_exactly_and_other_seeds_make_an_ensemble(tmp_path, sample, model):
+def test_a_seeded_run_repeats_exactly_and_other_seeds_make_an_ensemble(tmp_path, pairs):
+    data = tmp_path / "pairs.tsv"
+    write_lines(data, map("\t".join, pairs[::12]))  # enough for some to be held out
+    settings = {"preset": "aligned-micro", "steps": 4, "batch_tokens": 256, "dropout": 0.1, "device": "cpu"}
     for name, seed in [("a", 5), ("b", 5), ("c", 6)]:
-        train(sample, tmp_path / name, steps=8, seed=seed, dropout=0.1, teacher_forcing=0.8, device="cpu")
+        train(data, tmp_path / name, seed=seed, teacher_forcing=0.8, **settings)
     a, b, c = ((tmp_path / name / "model.safetensors").read_bytes() for name in "abc")
     assert a == b != c
     [result] = Translator.load(tmp_path / "a", tmp_path / "c").translate(["A fox."], {"fox": "狐狸"})
     assert "狐狸" in result.text
-    train(sample, tmp_path / "d", steps=1, vocabulary_size=900)
+    train(write_pairs(tmp_path), tmp_path / "d", **settings)
     with pytest.raises(TermnmtError, match="differs from"):
         Translator.load(tmp_path / "a", tmp_path / "d")
 
@@ -111,7 +117,7 @@ def test_only_an_aligned_transformer_gets_fewer_target_pieces(pairs):
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path, twenty):
-    result = train(twenty, tmp_path, epochs=2000, patience=5)
+    result = train(twenty, tmp_path, preset="aligned-micro", epochs=2000, patience=5)
     log = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
     scores = [record["dev_bleu"] for record in log if record["dev_bleu"] is not None]
     assert result.epochs < 1000

@@ -92,7 +92,10 @@ def _print_race(runs: dict[tuple[str, int], Timing], bleu: Callable[[Timing], fl
 def trained_models(data: Path, work: Path) -> None:
     (plain, _), (default, _) = (trained(data, work, name) for name in ("contest-plain", "contest"))
     lines, references = long_lines(data), read_lines(data / "contest/dev_zh.txt")
-    segments, ours = Segments(plain, lines, "en-zh"), {"the same weights": plain, "the default model": default}
+    segments, ours = (
+        Segments(plain, lines, "en-zh"),
+        {"the same weights": plain, "the default model": default},
+    )
     with tempfile.TemporaryDirectory(dir=work) as folder:
         termnmt("export", "--model", plain, "-o", exported := Path(folder, "model"))
         runners: dict[tuple[str, int], Callable[[], Timing]] = {}
@@ -109,7 +112,9 @@ def trained_models(data: Path, work: Path) -> None:
     _print_race(runs, bleu)
     for beam in _BEAMS:
         peer = runs["CTranslate2", beam]
-        as_good = {key: run for key, run in runs.items() if key[0] != "CTranslate2" and bleu(run) >= bleu(peer)}
+        as_good = {
+            key: run for key, run in runs.items() if key[0] != "CTranslate2" and bleu(run) >= bleu(peer)
+        }
         if best := max(as_good, key=lambda key: as_good[key].speed, default=None):
             print(f"At CTranslate2's BLEU with beam {beam}: {best}, {as_good[best].speed / peer.speed:.2f}×")
 
