@@ -175,7 +175,7 @@ def test_candidates_equal_a_full_sort(size, with_torch):
     logits[0, -1] = 19
     writable = np.tile(np.arange(size) > BOS, (2, 1))
     finder = CandidateFinder(np.array([[EOS, PAD], [EOS, 3]]), writable, 5, PAD, torch.device("cpu"))
-    predicted, sentences = Logits(logits / 4, torch.full((6, 1), 4.0)), torch.tensor([0, 0, 1, 1, 1])
+    predicted, sentences = Logits(logits / 4, torch.full((6, 1), 4.0)), torch.tensor([0, 0, 1, 1, 1, 1])
     found = (
         finder.find_with_torch(predicted, sentences)
         if with_torch

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import islice, takewhile
+from typing import Any
 
 from termnmt.language.pairs import base_language
 
@@ -50,10 +51,8 @@ def inflects(language: str) -> bool:
 def lemma(word: str, language: str) -> str:
     if len(word) < 3 or not word.isalpha() or not inflects(language):
         return word
-    import simplemma
-
     language = base_language(language)
-    found = simplemma.lemmatize(word, lang=language)
+    found = _lemmatizer().lemmatize(word, language)
     if language == "en" and found == word and word.lower() not in _english():
         return word if word.endswith(("us", "sis")) else _unlisted_singular(word)
     return found
@@ -178,6 +177,20 @@ def _english() -> Mapping[str, str]:
 
 @cache
 def _dictionary(language: str) -> Mapping[str, str]:
-    from simplemma.strategies.dictionaries.dictionary_factory import DEFAULT_DICTIONARY_FACTORY
+    return _dictionaries().get_dictionary(language)
 
-    return DEFAULT_DICTIONARY_FACTORY.get_dictionary(language)
+
+@cache
+def _lemmatizer() -> Any:
+    from simplemma import Lemmatizer
+    from simplemma.strategies import DefaultStrategy
+
+    return Lemmatizer(lemmatization_strategy=DefaultStrategy(dictionary_factory=_dictionaries()))
+
+
+@cache
+def _dictionaries() -> Any:
+    """Tries, which simplemma keeps in the user's cache folder. They load at once, unlike its dicts."""
+    from simplemma.strategies.dictionaries import TrieDictionaryFactory
+
+    return TrieDictionaryFactory()

@@ -8,6 +8,7 @@ Shapes: B sentences, N hypotheses, S source length, T target length,
 D width, H heads, d head width.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -28,6 +29,7 @@ from termnmt.search.interface import Logits
 # The encoder's keys are padded to a multiple of this, which fills whole vector registers. Attention is then
 # twice as fast on a CPU, and sums in one order however long the padding is, so a batch changes no result.
 _KEY_BLOCK = 16
+_BLOCK_TOKENS = 640
 _ATTENTION_FLOOR, _LEXICAL_FLOOR = 0.02, 0.003  # so that neither rules a link out alone
 
 
@@ -35,6 +37,18 @@ def _sentences(starts: Tensor) -> tuple[Tensor, Tensor]:
     """For each token of [B, L], the number of its sentence in the row, and its place in that sentence."""
     order = torch.arange(starts.shape[1], device=starts.device)
     return (starts | (order == 0)).cumsum(1), order - (order * starts).cummax(1).values
+
+
+def _blocks(source: Tensor) -> Iterator[Tensor]:
+    """A CPU encodes a few rows at a time, which then stay in its cache and have little padding."""
+    if not source.is_cpu:
+        yield source
+        return
+    lengths, first = (source != PAD).sum(1).tolist(), 0
+    while first < len(source):
+        after = first + max(1, _BLOCK_TOKENS // lengths[first])
+        yield source[first:after, : max(lengths[first:after])]
+        first = after
 
 
 class _Decoded(NamedTuple):
@@ -56,8 +70,8 @@ class _Decoded(NamedTuple):
 class TransformerState:
     """The KV cache is never reordered: each hypothesis holds the numbers of its entries."""
 
-    sources: list[Tensor]  # per layer [B * S, 2, H, d]
-    source_vectors: Tensor  # [B * S, D]: their embeddings
+    sources: list[Tensor]  # per layer [E, 2, H, d], with an entry for each source token
+    source_vectors: Tensor  # [E, D]: their embeddings
     source_entries: Tensor  # [N, S]
     source_bias: Tensor  # [N, 1, S]
     caches: list[list[Tensor]]  # per layer: keys and values [room, 2, H, d], a convolution's inputs [room, D]
@@ -141,18 +155,25 @@ class Transformer(Network):
 
     def start(self, source: Tensor, max_length: int) -> TransformerState:
         (sentences, length), device = source.shape, source.device
-        padding = (source == PAD)[:, None] * HIDDEN
-        mask = F.pad(padding[:, None], (0, -length % _KEY_BLOCK), value=HIDDEN)
-        [vectors] = self.lookup(source)
-        memories = self._encode(vectors, source, torch.arange(length, device=device), mask)
+        padding, places = (source == PAD)[:, None] * HIDDEN, torch.arange(length, device=device)
+        vectors, memories, entries = [], [], []
+        for block in _blocks(source):
+            width, first = block.shape[1], sum(map(len, vectors))
+            mask = F.pad((block == PAD)[:, None, None] * HIDDEN, (0, -width % _KEY_BLOCK), value=HIDDEN)
+            [own] = self.lookup(block)
+            memories.append([m.flatten(0, 1) for m in self._encode(own, block, places[:width], mask)])
+            vectors.append(own.flatten(0, 1))
+            starts = torch.arange(first, first + block.numel(), width, device=device)
+            entries.append(starts[:, None] + places.clamp(max=width - 1))
+        sources = [torch.cat(layer) for layer in zip(*memories)]
         places, positions = torch.arange(max_length + self._lead, device=device), self.decoder_positions
         room = sentences * len(places)  # the caches double when they are full
         state = TransformerState(
-            sources=[memory.flatten(0, 1) for memory in memories],
-            source_vectors=vectors.flatten(0, 1),
-            source_entries=torch.arange(source.numel(), device=device).view_as(source),
+            sources=sources,
+            source_vectors=torch.cat(vectors),
+            source_entries=torch.cat(entries),
             source_bias=padding,
-            caches=[[memory.new_empty(room, *memory.shape[2:])] for memory in memories],
+            caches=[[table.new_empty(room, *table.shape[1:])] for table in sources],
             ancestry=source.new_empty(sentences, 0),
             positions=positions.vectors(places),
             rotations=positions.rotations(places),
@@ -162,7 +183,7 @@ class Transformer(Network):
         )
         if self._convolution:
             for caches in state.caches:
-                caches.append(vectors.new_empty(room, self.width))
+                caches.append(own.new_empty(room, self.width))
         if self._lead:
             self._advance(source.new_full((sentences,), LEAD), torch.arange(sentences, device=device), state)
         return state

@@ -169,12 +169,8 @@ class _Search:
         )
 
     def _predict(self) -> Logits:
-        """Kernels are compiled for each number of rows, so that is rounded up, by an eighth at most."""
-        count = len(self.beams.parents)
-        unit = max(4, 1 << max(0, count.bit_length() - 4))
-        rows = np.zeros((2, count + -count % unit), np.int64)
-        rows[0, :count], rows[1, :count] = self.beams.tokens[:, -1], self.beams.parents
-        tokens, parents = torch.from_numpy(rows).to(self._model.device).unbind()
+        rows = torch.from_numpy(np.stack([self.beams.tokens[:, -1], self.beams.parents]))
+        tokens, parents = rows.to(self._model.device).unbind()
         return self._model.step(tokens, parents, self._state)
 
     def _rank(self, candidates: Candidates, transitions: Transitions) -> Ranking:

@@ -34,7 +34,7 @@ class CandidateFinder:
         self._count, self._pad_id = min(count, writable.shape[1]), pad_id
 
     def find(self, predicted: Logits, sentences: np.ndarray) -> Candidates:
-        """`predicted` has a row for each of `sentences` [N], and may have more."""
+        """`predicted` has a row for each of `sentences` [N]."""
         if not predicted.values.is_cpu:
             return self.find_with_torch(predicted, torch.from_numpy(sentences).to(self._known.device))
         logits = predicted.values.numpy()
@@ -46,7 +46,7 @@ class CandidateFinder:
 
     def find_with_torch(self, predicted: Logits, sentences: Tensor) -> Candidates:
         """For a GPU, from which only the candidates are copied."""
-        log_probs = predicted.scaled()[: len(sentences)].float().log_softmax(1)
+        log_probs = predicted.scaled().float().log_softmax(1)
         known = self._known[sentences]
         known_scores = log_probs.gather(1, known).masked_fill_(known == self._pad_id, -math.inf)
         scores, tokens = log_probs.masked_fill_(~self._others[sentences], -math.inf).topk(self._count)

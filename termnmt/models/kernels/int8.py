@@ -70,9 +70,10 @@ class Int8Linear(nn.Module):
         """
         zero, shape = 128 if signed else 0, x.shape[:-1]
         integers, scales = _quantised(np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1]), zero)
-        inputs = torch.from_numpy(integers.reshape(*shape, -1)), 1.0, zero
+        inputs = torch.from_numpy(integers), 1.0, zero
         product = self._multiply(*inputs, *self._weights, None, 1.0, 0, torch.float32, activation, [], "")
-        return product, torch.from_numpy(scales.reshape(*shape, 1))
+        rows = product.numpy()[: len(scales)]  # NumPy slices faster
+        return torch.from_numpy(rows.reshape(*shape, -1)), torch.from_numpy(scales.reshape(*shape, 1))
 
     def rescaled(self, product: Tensor, scales: Tensor) -> Tensor:
         product.mul_(scales)
@@ -81,8 +82,14 @@ class Int8Linear(nn.Module):
 
 @compiled
 def _quantised(x: np.ndarray, zero: int) -> tuple[np.ndarray, np.ndarray]:
-    """x [rows, width] as bytes in which `zero` stands for 0, and the value of one level in each row."""
-    integers, scales = np.empty(x.shape, np.uint8), np.empty(len(x), np.float32)
+    """x [rows, width] as bytes in which `zero` stands for 0, and the value of one level in each row.
+
+    oneDNN compiles a kernel for each number of rows, so the bytes get up to an eighth more, for rounding.
+    """
+    unit = 4
+    while 16 * unit <= len(x):
+        unit *= 2
+    integers, scales = np.zeros((len(x) + -len(x) % unit, x.shape[1]), np.uint8), np.empty(len(x), np.float32)
     levels, offset = np.float32(255 - zero), np.float32(zero + 0.5)
     bits = x.view(np.int32)  # without their sign they sort as the floats do, and their maximum is vectorised
     for row in range(len(x)):
