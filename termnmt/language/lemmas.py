@@ -31,7 +31,7 @@ _SINGULARS = {
     )
 }
 _LAST_WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{3,60}$")
-_PLURAL_ENDINGS = {"de": "en e n er s", "nl": "en s", "fr": "s x"} | dict.fromkeys(("en", "es", "pt"), "s es")
+_PLURAL_ENDINGS = {"de": "er e en s n", "nl": "en s", "fr": "s x"} | dict.fromkeys(("en", "es", "pt"), "s es")
 _COMPOUNDING = {"da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "sv"}
 _LINKS = ("", "s", "n", "e", "en", "es")  # between the parts of a compound
 _SURELY_A_WORD = 9  # letters; the rest of a compound may be another, which no dictionary lists
@@ -89,6 +89,9 @@ def inflected_forms(text: str, language: str) -> tuple[str, ...]:
 
 def plural(noun: str, language: str) -> str:
     """A likely plural, by the language's usual endings; or else `noun` itself."""
+    if base_language(language) == "de" and noun.endswith(("er", "el", "en")):  # Fehler, but Nummern
+        if noun + "s" in inflected_forms(noun, language):
+            return noun
     guesses = (noun + ending for ending in _PLURAL_ENDINGS.get(base_language(language), "").split())
     return next((guess for guess in guesses if guess in inflected_forms(noun, language)), noun)
 

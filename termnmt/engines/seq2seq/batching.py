@@ -23,7 +23,7 @@ from termnmt.search.constraints import TokenClasses
 _BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
 _FULL_STOPS = tuple(".?!。？！")
 _SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
-_MOST_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
+_MOST_LOGITS = {"cpu": 1 << 24, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
 _FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the interpreter
 
 
@@ -55,6 +55,8 @@ class Searcher:
         self, requests: Sequence[Request], options: TranslateOptions, check_cancelled: Callable[[], None]
     ) -> list[list[Hypothesis]]:
         """The hypotheses of each request. One that is repeated is searched once."""
+        if not requests:
+            return []
         settings = self._settings(options)
         classes = self._plain_classes if self._is_plain(settings.beam) else self._classes
         batches = self._batches(list(dict.fromkeys(requests)), options.batch_size, settings.beam)

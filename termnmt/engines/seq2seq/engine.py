@@ -17,7 +17,8 @@ from termnmt.language.lemmas import inflects
 from termnmt.language.similarity import ngrams, similarity
 from termnmt.language.words import tidy
 from termnmt.models.folder import SavedModel
-from termnmt.search.beam import Hypothesis, Request
+from termnmt.search.beam import Hypothesis
+from termnmt.terms.locating import locate
 
 _RIVALS = 6  # candidates that are compared with a draft
 _SCORE_WEIGHT = 0.1  # of a candidate's mean log-probability, beside its similarity to the draft
@@ -70,13 +71,17 @@ class Seq2SeqEngine:
     ) -> list[Iterable[Candidate]]:
         options = options.updated(inflect=options.inflect and inflects(self.langs.target))
         plans = [self._plan(attempt, options) for attempt in attempts]
-        found: dict[Request, list[Hypothesis]] = {}
+        found = self._greedy_drafts(plans, attempts, options, check_cancelled)
         for has_match in (False, True):
-            if requests := [p.request for p in plans if p and bool(p.request.match) == has_match]:
-                found.update(zip(requests, self._searcher.search(requests, options, check_cancelled)))
+            requests = {
+                place: plan.request
+                for place, plan in enumerate(plans)
+                if plan and place not in found and bool(plan.request.match) == has_match
+            }
+            found.update(zip(requests, self._searcher.search([*requests.values()], options, check_cancelled)))
         return [
-            _near_draft(self._candidates(found[plan.request], plan), attempt, plan) if plan else ()
-            for plan, attempt in zip(plans, attempts)
+            _near_draft(self._candidates(found[place], plan), attempt, plan) if plan else ()
+            for place, (plan, attempt) in enumerate(zip(plans, attempts))
         ]
 
     def align(self, translated: Sequence[tuple[Segment, Candidate]]) -> list[Alignment | None]:
@@ -87,6 +92,29 @@ class Seq2SeqEngine:
         """An ensemble shows its first member."""
         model = self._models[0]
         return attention_weights(model, [_written(segment, candidate)], model.network.attention)[0]
+
+    def _greedy_drafts(
+        self,
+        plans: Sequence[Plan | None],
+        attempts: Sequence[Attempt],
+        options: TranslateOptions,
+        check_cancelled: Callable[[], None],
+    ) -> dict[int, list[Hypothesis]]:
+        """By place, those that lack a term. Such a draft only guides the next search, so it needs no beam."""
+        drafts = {
+            place: plan
+            for place, (plan, (segment, _)) in enumerate(zip(plans, attempts))
+            if plan and plan.is_draft and options.beam > 1 and any(r.is_term for r in segment.requirements)
+        }
+        requests = [plan.request for plan in drafts.values()]
+        found = self._searcher.search(requests, options.updated(beam=1), check_cancelled) if drafts else []
+        lacking = {}
+        for (place, plan), hypotheses in zip(drafts.items(), found):
+            terms = [r for r in attempts[place].segment.requirements if r.is_term and r.targets]
+            for draft in self._candidates(hypotheses, plan):
+                if not all(locate(draft.text, terms, self.langs.target if options.inflect else None)):
+                    lacking[place] = hypotheses
+        return lacking
 
     def _plan(self, attempt: Attempt, options: TranslateOptions) -> Plan | None:
         """None if the attempt would only repeat the last."""
