@@ -161,7 +161,7 @@ def copy(arguments):
         result = translate_document(Translator(engine), data, path, retranslate=True)
         is_same = without_translation(data, kind) == without_translation(result.data, kind)
         wanted, lines = words(independent_texts(path)), [unit.translation.source for unit in result.units]
-        lost = wanted - words(re.sub(r"</?g\d+>", "", line) for line in lines) - words(lines)
+        lost = wanted - words(re.sub(r"</?g\d+( link)?>", "", line) for line in lines) - words(lines)
         # The pipeline itself carries over what holds no word to translate, such as a lone format field.
         carried = wanted.keys() - lost.keys() - words(engine.seen).keys()
         print(

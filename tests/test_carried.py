@@ -5,6 +5,7 @@ import pytest
 from fake_engine import FakeEngine, scripted
 from termnmt import TermnmtError, Translator
 from termnmt.language.casing import ordinary_case
+from termnmt.language.lemmas import plural
 
 
 def seen(line, langs="en-zh", options=None, **settings):
@@ -135,3 +136,26 @@ def test_a_trained_model_invents_no_digits_or_latin_words(translator):
         assert not any(
             c.isascii() and c.isalnum() for one in (result, *result.alternatives) for c in one.text
         )
+
+
+def test_a_date_is_not_followed_by_a_unit_of_its_own(translator):
+    days = range(2, 28, 3)
+    results = translator.translate([f"I will come on {day} May 2020." for day in days], nbest=4)
+    for day, result in zip(days, results):
+        for one in [result, *result.alternatives]:
+            _, date, after = one.text.partition(f"2020年5月{day}日")
+            assert date and after[:1] not in ("年", "月", "日", "号", "点")
+
+
+@pytest.mark.parametrize(
+    ("noun", "expected"),
+    [
+        ("Beleg", "Belege"),
+        ("Kind", "Kinder"),
+        ("Seite", "Seiten"),
+        ("Fehler", "Fehler"),
+        ("Nummer", "Nummern"),
+    ],
+)
+def test_a_german_plural_is_the_nominative(noun, expected):
+    assert plural(noun, "de") == expected

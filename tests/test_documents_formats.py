@@ -80,8 +80,8 @@ def test_markdown_keeps_all_but_its_text():
     ("source", "line", "reply", "written"),
     [
         ("> é one\n> two\n", "é one two", "eins zwei", "> eins zwei\n"),
-        ("see [it]\n\n[it]: u", "see <g1>it</g1>", "da!<g1>es</g1>", "da\\![es][it]\n\n[it]: u"),
-        ("see [it][]\n\n[it]: u", "see <g1>it</g1>", "<g1>es</g1> da", "[es][it] da\n\n[it]: u"),
+        ("see [it]\n\n[it]: u", "see <g1 link>it</g1>", "da!<g1 link>es</g1>", "da\\![es][it]\n\n[it]: u"),
+        ("see [it][]\n\n[it]: u", "see <g1 link>it</g1>", "<g1 link>es</g1> da", "[es][it] da\n\n[it]: u"),
         ("a b[^1] c.[^1]\n\n[^1]: 1", "a <g1>b</g1> c.", "<g1>B</g1> A.", "B[^1] A.[^1]\n\n[^1]: 1"),
         ("a _b_ c", "a <g1>b</g1> c", "甲<g1>乙</g1>丙", "甲*乙*丙"),
         ("**Note:** b", "<g1>Note:</g1> b", "<g1>注：</g1>乙", "<strong>注：</strong>乙"),

@@ -60,6 +60,15 @@ def test_padding_gets_no_attention(name, kind):
         torch.testing.assert_close(weights.sum(2), torch.ones(3, 4))
 
 
+def test_the_encoders_blocks_change_no_score(monkeypatch):
+    network, tokens = network_of(TransformerShape(32, style=ALIGNED)), torch.full((3,), BOS)
+    whole = network.step(tokens, torch.arange(3), network.start(SOURCE, 4)).values
+    monkeypatch.setattr("termnmt.models.transformer._BLOCK_TOKENS", 6)
+    state = network.start(SOURCE, 4)
+    assert len(state.source_vectors) == 5 + 2 * 3
+    torch.testing.assert_close(network.step(tokens, torch.arange(3), state).values, whole)
+
+
 def test_case_changes_a_source_piece_but_not_its_row():
     network, previous = network_of(TransformerShape(32, style=ALIGNED)), torch.full((3, 1), BOS)
     capitals = torch.where(SOURCE > 40, SOURCE + 2 * 50, SOURCE)

@@ -67,7 +67,8 @@ def test_a_converted_network_predicts_nearly_the_same_and_leaves_the_original(co
 @needs_int8
 def test_a_batch_changes_no_score_of_the_fast_path():
     fast = fast_copy(network_of(TransformerShape(64, style=ALIGNED)))
-    assert torch.equal(predicted(fast, SOURCE)[:, 1], predicted(fast, SOURCE[1:2, :3])[:, 0])
+    together, alone = predicted(fast, SOURCE)[:, 1], predicted(fast, SOURCE[1:2, :3])[:, 0]
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=0)  # a scale for the batch would give 1e-2
 
 
 def test_fast_and_full_precision_mostly_agree(model, translator, contest):

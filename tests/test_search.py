@@ -154,11 +154,23 @@ def test_the_length_reward_buys_a_clause_but_nothing_after_the_full_stop():
     model = Bigrams(8, 0)
     model.table[:] = -20
     model.table[BOS, word] = model.table[other, stop] = model.table[filler, EOS] = 0
-    model.table[word, stop], model.table[word, comma], model.table[comma, other] = -0.1, -2.4, 0
+    model.table[word, stop], model.table[word, comma], model.table[comma, other] = -0.1, -2.1, 0
     model.table[stop, EOS], model.table[stop, filler] = -0.3, -1.4
     settings = SearchSettings(4, length_reward=2, pruned=True)
     [[best, *_]] = beam_search(model, [Request([3], 9)], classes(8, stops={stop}), settings)
     assert best.tokens == [word, comma, other, stop]
+
+
+def test_what_is_required_comes_before_the_full_stop():
+    word, stop, term = range(3, 6)
+    model = Bigrams(6, 0)
+    model.table[:] = -20
+    model.table[BOS, word] = model.table[word, stop] = model.table[stop, EOS] = 0
+    model.table[word, term], model.table[stop, term] = -6, -4
+    model.table[term, stop] = model.table[term, EOS] = -0.7
+    request = Request([3], 3, Constraints([Constraint(((term,),))]))
+    [[best, *_]] = beam_search(model, [request], classes(6, stops={stop}), SearchSettings(4))
+    assert best.tokens[:2] == [word, term]
 
 
 def test_a_model_that_would_loop_is_stopped():

@@ -97,6 +97,13 @@ def test_a_term_may_span_a_tag_and_is_never_split_by_one(line, expected):
     assert re.fullmatch("face</i> (<b>)?mask", line[term.start : term.end])
 
 
+@pytest.mark.parametrize("link", ['<a href="{}">{}</a>', "[{1}]({0})", "<g{0} link>{1}</g{0}>"])
+def test_two_links_on_one_term_are_not_nested(link):
+    line = f"Wear a {link.format(1, 'face')} {link.format(2, 'mask')}."
+    result = one(scripted({"Wear a face mask.": "戴口罩。"}, links=LINKS), line, {"face mask": "口罩"})
+    assert result.text in [link.format(a, "戴") + link.format(b, "口罩") + "。" for a, b in ("12", "21")]
+
+
 def test_a_label_is_translated_on_its_own_and_stays_whole():
     script = {"Save Mask": "保存口罩", "Now press Save Mask.": "现在按保存口罩。"}
     result = one(scripted(script), "Now press <b>Save Mask</b>.", {"mask": "口罩"})

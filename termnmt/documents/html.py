@@ -149,7 +149,9 @@ class HtmlReader:
         elif element.name == "span" and (space := self._space_in(element)):  # as word processors write it
             yield from (space, Code("end", [element.opening, element.closing]))
         elif self.read_tag(element, True) and element.children and not _stands_alone(element):
-            yield (code := Code("pair", element.opening, element.closing, code_key(element)))
+            yield (
+                code := Code("pair", element.opening, element.closing, code_key(element), element.name == "a")
+            )
             for child in element.elements():
                 yield from self._pieces(child)
             yield Closing(code)

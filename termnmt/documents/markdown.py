@@ -143,7 +143,8 @@ class MarkdownDocument(TextDocument):
                 self._read_title(_LINK_TITLE.search(self.text, start, end))
                 yield Code("void", (start, events[place - 1].end), key=value["dest_url"])
             else:
-                opened.append(Code("pair", (start, after.start), key=(kind, value and value["dest_url"])))
+                key = kind, value and value["dest_url"]
+                opened.append(Code("pair", (start, after.start), key=key, is_link=kind == "Link"))
                 yield opened[-1]
 
     def _closing(self, code: Code, start: int, end: int) -> Markup:

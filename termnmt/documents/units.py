@@ -17,7 +17,7 @@ _WRAPPING = re.compile(r"[ \t]*+[\r\n][ \t\r\n]*|(?P<run>[ \t]++)")  # a line br
 
 _LAST_WORD = re.compile(r"[^\s\u2e80-\uffef]{1,40}\Z|\S{1,2}\Z")
 _SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)]*\Z")
-_CODE = re.compile(r'</?g(\d{1,9})>|<x(\d{1,9})/>|<br id="(\d{1,9})"/>')
+_CODE = re.compile(r'</?g(\d{1,9})(?: link)?>|<x(\d{1,9})/>|<br id="(\d{1,9})"/>')
 _CODE_LIKE = re.compile(r'</?(?:[gx]|br id=")(\d{1,9})', re.IGNORECASE)
 
 
@@ -34,6 +34,7 @@ class Code:
     opening: Markup
     closing: Markup = ""
     key: Hashable = None  # equal for the same code in an existing translation
+    is_link: bool = False
 
 
 class Closing(NamedTuple):
@@ -283,7 +284,7 @@ def _line(pieces: Iterable[Piece], numbers: dict[Code, int]) -> str:
     return "".join(
         piece
         if isinstance(piece, str)
-        else forms[piece.kind].format(numbers[piece])
+        else ("<g{} link>" if piece.is_link else forms[piece.kind]).format(numbers[piece])
         if isinstance(piece, Code)
         else f"</g{numbers[piece.code]}>"
         for piece in pieces

@@ -89,11 +89,11 @@ def inflected_forms(text: str, language: str) -> tuple[str, ...]:
 
 def plural(noun: str, language: str) -> str:
     """A likely plural, by the language's usual endings; or else `noun` itself."""
-    if base_language(language) == "de" and noun.endswith(("er", "el", "en")):  # Fehler, but Nummern
-        if noun + "s" in inflected_forms(noun, language):
-            return noun
+    forms = inflected_forms(noun, language)
+    if base_language(language) == "de" and noun.endswith(("er", "el", "en")) and noun + "s" in forms:
+        return noun  # Fehler, but Nummern
     guesses = (noun + ending for ending in _PLURAL_ENDINGS.get(base_language(language), "").split())
-    return next((guess for guess in guesses if guess in inflected_forms(noun, language)), noun)
+    return next((guess for guess in guesses if guess in forms), noun)
 
 
 @cache

@@ -13,7 +13,7 @@ from termnmt.language.dates import Dates, Found
 from termnmt.language.number_words import scaled_words
 from termnmt.language.numbers import CODE, digit_runs, notation, total
 from termnmt.language.pairs import Langs, uses_spaces
-from termnmt.language.units import CURRENCY, UNIT, unit_names, with_currency
+from termnmt.language.units import CURRENCY, UNIT, currency_symbols, unit_names, with_currency
 from termnmt.language.values import Form, Quantity
 
 _SIGN = r"(?:(?<![^\s(\[=（，：])[-−+<>~]|[±≤≥≈]\s?)?"
@@ -53,10 +53,12 @@ class Quantities:
             dict.fromkeys(source.groups, target.group) | {source.point: target.point}
         )
         number, grouped = source.number, source.grouped
+        self._symbols = currency_symbols(langs.source)
+        name = rf"\s?(?P<name>{'|'.join(map(re.escape, self._symbols)) or '(?!)'})"  # the 美元 of 5美元
         self._scaled = re.compile(
             rf"""(?<![A-Za-z\d])(?<!\d[.,:/])(?<![A-Za-z][-‐‑])(?P<sign>{_SIGN})(?P<currency>{CURRENCY})?
             (?:(?P<low>{number})(?P<link>{source.link})(?P<again>{CURRENCY})?)?
-            (?P<high>(?i:{source.scaled})|(?(currency){number}[kmbKMB](?![A-Za-z\d])|(?!)))""",
+            (?P<high>(?i:{source.scaled})|(?(currency){number}[kmbKMB](?![A-Za-z\d])|(?!)))(?:{name})?""",
             re.VERBOSE,
         )
         # Where the target names the month or the decade, the digits of 9月 and 20世纪70年代 are not kept.
@@ -70,6 +72,7 @@ class Quantities:
                   (?:[-–.,:/．：\xa0\u202f](?:{grouped}|\d+))*|(?=[{_FRACTIONS}]))
                 (?P<raised>\s?[{_FRACTIONS}]|[{_RAISED}]+)?
                 (?:(?P<gap>[ \xa0\u202f]?)(?P<unit>[%％‰](?![sd]\b)|{UNIT}|{CURRENCY}(?!\s?\d))
+                  | {name}
                   | (?P<letters>(?:[A-Z]+|[kb])(?![A-Za-z\d])))?                     # 3D, 10k
             )""",
             re.VERBOSE,
@@ -82,9 +85,11 @@ class Quantities:
             if text[found.end() : found.end() + 1] == "-" and " " in high:  # 5 hundred-dollar bills
                 continue
             parts = self._source.scaled_parts(high)
+            named = self._symbols.get(found["name"])
             more = "+" * bool(re.search("[多余]", high))
             if not found["low"]:
-                yield *found.span(), *self._amount(total(parts), found["sign"], found["currency"], more)
+                currency = found["currency"] or named
+                yield *found.span(), *self._amount(total(parts), found["sign"], currency, more)
                 continue
             low = self._source.value(found["low"]) or Decimal()
             is_range = low < parts[0][0] <= _WIDEST_RANGE * low and self._is_range(found)
@@ -95,7 +100,7 @@ class Quantities:
                     *self._amount(low * parts[0][1], found["sign"], found["currency"]),
                 )
             start = found.start("again") if found["again"] else found.start("high")
-            currency = found["again"] or (found["currency"] if is_range else None)
+            currency = found["again"] or named or (found["currency"] if is_range else None)
             yield start, found.end(), *self._amount(total(parts), "", currency, more)
 
     def spelled(self, text: str, start: int, end: int) -> Iterator[Found]:
@@ -135,7 +140,8 @@ class Quantities:
     def _number(self, found: re.Match[str]) -> tuple[str, Quantity]:
         """As written, but for the target's separators and its place for a currency."""
         digits = "".join(c if c.isspace() else unicodedata.normalize("NFKC", c) for c in found["digits"])
-        sign, currency, unit = found["sign"], found["currency"], (found["unit"] or "").replace("％", "%")
+        sign, unit = found["sign"], (found["unit"] or "").replace("％", "%")
+        currency = found["currency"] or self._symbols.get(found["name"])
         values = [self._source.value(amount) for amount in re.split("[-–/]", digits)]
         before = found.string[max(found.start() - _CONTEXT, 0) : found.start()]
         is_heading = not before and found.string.startswith(".", found.end())  # 4.5. Results

@@ -41,6 +41,17 @@ def unit_names(symbol: str, language: str) -> frozenset[str]:
     return frozenset(filter(None, names))
 
 
+@cache
+def currency_symbols(language: str) -> dict[str, str]:
+    """By the name that Chinese or Japanese puts after an amount. Other languages have none here."""
+    codes = [language, *(["zh", "zh_Hant"] * (base_language(language) == "zh"))] * (not uses_spaces(language))
+    return {
+        babel.numbers.get_currency_name(currency, locale=locale_of(code)): symbol
+        for code in codes
+        for symbol, currency in reversed(_CURRENCY_OF.items())
+    }
+
+
 def with_currency(amount: str, symbol: str, language: str) -> str:
     """Chinese and Japanese name a currency after the amount. Others put its symbol before or after it."""
     locale = locale_of(language)

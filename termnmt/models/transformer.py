@@ -156,15 +156,16 @@ class Transformer(Network):
     def start(self, source: Tensor, max_length: int) -> TransformerState:
         (sentences, length), device = source.shape, source.device
         padding, places = (source == PAD)[:, None] * HIDDEN, torch.arange(length, device=device)
-        vectors, memories, entries = [], [], []
+        vectors, memories, entries, first = [], [], [], 0
         for block in _blocks(source):
-            width, first = block.shape[1], sum(map(len, vectors))
+            width = block.shape[1]
             mask = F.pad((block == PAD)[:, None, None] * HIDDEN, (0, -width % _KEY_BLOCK), value=HIDDEN)
             [own] = self.lookup(block)
             memories.append([m.flatten(0, 1) for m in self._encode(own, block, places[:width], mask)])
             vectors.append(own.flatten(0, 1))
             starts = torch.arange(first, first + block.numel(), width, device=device)
             entries.append(starts[:, None] + places.clamp(max=width - 1))
+            first += block.numel()
         sources = [torch.cat(layer) for layer in zip(*memories)]
         places, positions = torch.arange(max_length + self._lead, device=device), self.decoder_positions
         room = sentences * len(places)  # the caches double when they are full

@@ -3,6 +3,7 @@
 Shapes: T words of a segment's translation, S words of its source.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from termnmt.language.words import TOKEN, Span, word_splitter
 
 _DIAGONAL = 0.02  # the weight of keeping the order, which decides alone where there is no alignment
 _SHARING = 0.25  # a tag shares a sibling's words if the best free ones score less than this share of theirs
+_LINK = re.compile(r"<a[\s>]|<g\d+ link>|\[", re.IGNORECASE)  # in HTML, a document's text, and Markdown
 _MOST_WORDS = 1000  # of a segment; in a longer one a tag is placed by its position alone
 
 
@@ -132,7 +134,8 @@ class _Projection:
         for (wish, merit), node in sorted(wishes, key=lambda wish: -wish[0][1]):
             node.words, score = (wish, merit) if free[slice(*wish)].all() else self._best(node.tag, free)
             holder = placed.get(wish[0])
-            if holder and score < _SHARING * merit and not holder.children:  # two tags on parts of one term
+            may_share = holder and not (holder.children or (_is_link(holder.tag) and _is_link(node.tag)))
+            if holder and may_share and score < _SHARING * merit:  # two tags on parts of one term
                 siblings.remove(node)
                 holder.children.append(node)
                 node.words = holder.words
@@ -152,6 +155,11 @@ class _Projection:
         if runs[1:] and free[slice(*whole)].all():
             return whole, 1.0
         return max(runs, key=lambda run: run[1])
+
+
+def _is_link(tag: Tag) -> bool:
+    """One link cannot stand inside another."""
+    return bool(_LINK.match(tag.opening))
 
 
 def _best_run(block: _Block, tag: Tag, free: np.ndarray) -> tuple[Span, float] | None:

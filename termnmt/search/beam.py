@@ -21,6 +21,7 @@ from termnmt.search.scoring import Beams, Lengths, Ranking, guide_reward, rank_c
 from termnmt.search.selection import select
 
 _STOP_LEVEL = 0.01  # counted as missing after a full stop, which then displaces no hypothesis that goes on
+_EARLY_STOP = 4.0  # the cost of a full stop while something required is missing
 _MATCH_MARGIN = 3  # a hypothesis that adds words to a match is behind until it has followed the rest
 
 
@@ -139,10 +140,10 @@ class _Search:
         beams = self.beams
         candidates = self._finder.find(self._predict(), beams.sentences)
         transitions = self._tracker.try_tokens(beams.sentences, beams.tokens, candidates.tokens)
-        ranking = self._rank(candidates, transitions)
-        levels = transitions.missing
+        stops = self._classes.ends_sentence[candidates.tokens]
+        ranking, levels = self._rank(candidates, transitions, stops), transitions.missing
         if self._settings.length_reward > 0:  # a full stop looks good only until the ending is scored
-            levels = levels + _STOP_LEVEL * self._classes.ends_sentence[candidates.tokens]
+            levels = levels + _STOP_LEVEL * stops
         ends, chosen = select(
             beams.sentences,
             ranking,
@@ -173,12 +174,13 @@ class _Search:
         tokens, parents = rows.to(self._model.device).unbind()
         return self._model.step(tokens, parents, self._state)
 
-    def _rank(self, candidates: Candidates, transitions: Transitions) -> Ranking:
+    def _rank(self, candidates: Candidates, transitions: Transitions, stops: np.ndarray) -> Ranking:
         beams, settings, (tokens, liked) = self.beams, self._settings, candidates
         rewards = self._coverage.rewards(beams, tokens) if self._coverage else np.zeros(tokens.shape)
         if self._guides.shape[1] > 1:
             rewards += guide_reward(beams.tokens, beams.sentences, tokens, self._guides, self._guide_rewards)
         penalties = repetition_penalty(beams.tokens, tokens, float(settings.repetition))
+        penalties[stops & ~transitions.may_end[:, None]] += _EARLY_STOP
         if self._match:
             match_rewards, following = self._match.rewards(beams, liked)
             liked, penalties = liked + match_rewards, penalties * (1 - following)

@@ -1,5 +1,6 @@
 """Turns a segment's requirements into markup for the model and constraints for the search."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -39,7 +40,10 @@ from termnmt.terms.requirement import Requirement
 _UNKNOWN_PIECE = FIRST_PIECE + UNKNOWN
 _DRAFT_REWARD = 0.5
 _PRONOUNS = {"en": "it"}
+_UNIT = re.compile(r"(?<=\d)[\u4e00-\u9fff]")
+_CALENDAR_UNITS, _UNIT_PIECES = "年月日号點点时時", 3
 _SHORT_WORD = 4  # characters
+_CASELESS_ENDS = tuple("。？！")
 _SHOWN_TARGETS = 3  # in one tag
 _ENCLOSING_PIECES = 8
 # What a required token that is still missing is expected to cost: little where the model has been shown it.
@@ -159,6 +163,7 @@ class Planner:
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
         forbidden += [tokens for text in self._rivals(segment, spelled) for tokens in self._spellings(text)]
         forbidden += [(*tokens, token) for token, slot in slots.items() for tokens in self._beginnings(slot)]
+        forbidden += [(token, unit) for token, slot in slots.items() for unit in self._units(slot)]
         source = tuple(source_ids(segment.text, marks, vocabulary) if marks else plain)
         request = Request(
             source=source,
@@ -174,9 +179,8 @@ class Planner:
         )
         if segment.matches:
             request = self._with_match(request, segment, marks)
-        is_capitalised = (
-            options.inflect and segment.text[0].isupper() and any(r.is_term for r in segment.requirements)
-        )
+        begins_sentence = segment.text[0].isupper() or segment.text.endswith(_CASELESS_ENDS)
+        is_capitalised = options.inflect and begins_sentence and any(r.is_term for r in segment.requirements)
         return Plan(request, marks, slots, corrections, is_capitalised)
 
     def _with_match(self, request: Request, segment: Segment, marks: Sequence[Mark]) -> Request:
@@ -186,7 +190,12 @@ class Planner:
         ratio = (length + _LENGTH_SLACK) / (request.expected_length + _LENGTH_SLACK)
         if max(map(len, match)) > _LONGEST_MATCH or not 1 / _MISMATCH < ratio < _MISMATCH:
             return request
-        return request._replace(match=match, expected_length=max(1, length))
+        # What the match holds costs nothing to write in its place, and must not be written early for a gain.
+        is_held = all(
+            any(t in segment.matches[0][1] for t in r.targets) for r in segment.requirements if r.targets
+        )
+        cost = 0.0 if is_held else request.missing_cost
+        return request._replace(match=match, expected_length=max(1, length), missing_cost=cost)
 
     def _shown(self, term: Requirement) -> Sequence[str]:
         """The targets in the tag of a term that the model may inflect."""
@@ -211,6 +220,15 @@ class Planner:
             return []
         spelled = (self._vocabulary.spell_target(slot.text[:end]) for end in range(1, len(slot.text) + 1))
         return [tuple(tokens) for tokens in spelled if len(tokens) == 1]
+
+    def _units(self, slot: Slot) -> list[int]:
+        """Pieces that begin with a unit which the slot's quantity already has: no 年 may follow 2020年5月."""
+        if self._vocabulary.target_space or slot.is_term:
+            return []
+        units, texts = "".join(_UNIT.findall(slot.text)), self._vocabulary.target_texts
+        units += _CALENDAR_UNITS if set(units) & set(_CALENDAR_UNITS) else ""
+        starting = ([t for t in self._holding[unit] if texts[t][0] == unit] for unit in dict.fromkeys(units))
+        return [token for tokens in starting for token in tokens[:_UNIT_PIECES]]
 
     def _rivals(self, segment: Segment, spelled: Sequence[Requirement]) -> list[str]:
         """The model's own words for terms that it is not shown, where no other source word needs them.
