@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from termnmt import Glossary, Translator
+from termnmt.engines.loading import devices_for
 from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
 from termnmt.models.kernels.quantisation import Bf16Linear, converted, fast_copy
 from termnmt.models.presets import ALIGNED, Style, TransformerShape
@@ -77,6 +78,17 @@ def test_fast_and_full_precision_mostly_agree(model, translator, contest):
     same = [(a.score, b.score) for a, b in zip(fast, full) if a.text == b.text]
     assert len(same) > 0.6 * len(lines)
     assert sum(abs(a - b) for a, b in same) / len(same) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("cores", "size", "expected"),
+    [(4, 10**7, "auto"), (16, 10**4, "auto"), (6, 10**6, "cpu,cpu,cpu"), (64, 10**6, ",".join(["cpu"] * 8))],
+)
+def test_a_large_file_is_spread_over_many_cores(monkeypatch, model, cores, size, expected):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    monkeypatch.setattr("termnmt.engines.loading.choose_device", lambda: torch.device("cpu"))
+    assert devices_for([model], size) == expected
+    assert devices_for(["facebook/nllb-200-distilled-600M"], size) == "auto"
 
 
 def test_two_processes_translate_as_one_does(model, translator, contest):

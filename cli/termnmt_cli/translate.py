@@ -117,6 +117,10 @@ def translate(
         jsonl = jsonl or (not file_format and format_suffix(file or "") in ("jsonl", "ndjson"))
         check_outputs([results_file(output), review], inputs)
         chunks = input_chunks(file, encoding)
+        if device == "auto" and not chat["endpoint"] and file and file.is_file():
+            from termnmt.engines.loading import devices_for
+
+            device = devices_for(models or ["model"], file.stat().st_size)
     from termnmt.translator import Translator, WithMemory
 
     translator = Translator.load(*models, langs=langs, device=device, precision=precision, **chat)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import torch
 
@@ -11,6 +12,9 @@ from termnmt.errors import StrPath, TermnmtError
 from termnmt.language.pairs import Langs
 from termnmt.models.devices import choose_device
 from termnmt.models.loading import open_model
+
+_FEWEST_PROCESSES, _MOST_PROCESSES = 3, 8
+_LARGE_TEXT, _SMALL_MODEL = 500_000, 100_000_000  # bytes
 
 
 def load_engine(
@@ -27,6 +31,19 @@ def load_engine(
                 name,
             )
     return Seq2SeqEngine(*models, precision=precision)
+
+
+def devices_for(names: Sequence[StrPath], text_bytes: int) -> str:
+    """Several CPU processes where they repay their start and fit in memory, and otherwise "auto".
+
+    The threads of one process share its interpreter, so they cannot keep many cores busy.
+    """
+    count = min(_MOST_PROCESSES, torch.get_num_threads() // 2)
+    if count < _FEWEST_PROCESSES or text_bytes < _LARGE_TEXT or choose_device().type != "cpu":
+        return "auto"
+    weights = [Path(name, "model.safetensors") for name in names]
+    is_small = all(map(Path.is_file, weights)) and sum(path.stat().st_size for path in weights) <= _SMALL_MODEL
+    return ",".join(["cpu"] * count) if is_small else "auto"
 
 
 def worker_loaders(

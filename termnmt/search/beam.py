@@ -22,6 +22,7 @@ from termnmt.search.selection import select
 
 _STOP_LEVEL = 0.01  # counted as missing after a full stop, which then displaces no hypothesis that goes on
 _EARLY_STOP = 4.0  # the cost of a full stop while something required is missing
+_COVERAGE_MARGIN = 2  # a hypothesis that earns the same rewards in another order is behind for a while
 _MATCH_MARGIN = 3  # a hypothesis that adds words to a match is behind until it has followed the rest
 
 
@@ -122,7 +123,7 @@ class _Search:
         self._guide_rewards = np.array([request.guide_reward for request in requests], float)
         # How far behind a rival a hypothesis may fall: 1.1 for a beam of 4.
         self._margin = 0.55 * math.log2(beam) if settings.pruned else math.inf
-        self._margin *= _MATCH_MARGIN if self._match else 1
+        self._margin *= _MATCH_MARGIN if self._match else _COVERAGE_MARGIN if self._coverage else 1
 
         self._best_finished = np.full((size, settings.wanted), -np.inf)
         self.finished: list[list[Hypothesis]] = [[] for _ in requests]
