@@ -6,11 +6,16 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import median
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from termnmt import __version__
+
+if TYPE_CHECKING:
+    from termnmt import Translation
 
 # The models that several benchmarks use: the data set and the options of `termnmt train`.
 MODELS = {
@@ -76,6 +81,23 @@ def trained(
         )
 
     return model, Run(*remembered(work / f"{name}.json", train))
+
+
+def time_ratio(job: Callable[[], object], without: Callable[[], object], rounds: int = 5) -> str:
+    """The two run in turn, since machines are noisy."""
+    seconds: list[list[float]] = [[], []]
+    for _ in range(rounds):
+        for found, run in zip(seconds, (job, without)):
+            started = time.monotonic()
+            run()
+            found.append(time.monotonic() - started)
+    return f"{median(a / b for a, b in zip(*seconds)):.2f} ({median(seconds[1]):.1f} s without)"
+
+
+def stuck_on_the_end(free: "Translation", placed: "Translation") -> str:
+    """The Chinese text of `free`, followed by the terms of `placed` that it lacks."""
+    wanted = Counter(term.target for term in placed.terms)
+    return free.text + "".join(target * (count - free.text.count(target)) for target, count in wanted.items())
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

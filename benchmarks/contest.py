@@ -15,7 +15,7 @@ if __name__ == "__main__":
     scores = json.loads((args.work / "submit.txt.json").read_text("utf-8"))["scores"]
     guided, plain = scores["dev"]["bleu"], scores["dev_without_terms"]["bleu"]
     rows = [
-        (f"BLEU on the {scores['dev']['lines']} dev lines not tuned on", "12", f"{guided:.2f}"),
+        (f"BLEU on the {scores['dev']['lines']} dev lines not tuned on", "22", f"{guided:.2f}"),
         ("Gain over the same model without the dictionary", "1.5", f"{guided - plain:.2f}"),
         ("`submit`, tuning included", "180 s", f"{run.seconds:.0f} s"),
     ]

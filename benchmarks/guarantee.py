@@ -8,8 +8,9 @@ from pathlib import Path
 
 from sacrebleu.metrics import CHRF
 
-from common import arguments, print_table, trained
+from common import arguments, print_table, time_ratio, trained
 from termnmt import Glossary, Translator, check, evaluate
+from termnmt.config import PROTECTED_KINDS
 from termnmt.language.pairs import Langs
 from termnmt.terms.protected import unbreakable
 from termnmt.text.files import read_lines, read_parallel
@@ -176,12 +177,21 @@ def checking(data: Path) -> None:
     print_table(["Planted fault", "Lines", "Found"], rows)
 
 
+def plain_prose(data: Path, translator: Translator) -> None:
+    lines = read_lines(data / "contest/test_en.txt")
+    ratio = time_ratio(
+        lambda: translator.translate(lines), lambda: translator.translate(lines, unprotect=PROTECTED_KINDS)
+    )
+    print(f"Time on plain prose, over that with every kind left to the model: {ratio}\n")
+
+
 def main() -> None:
     given = arguments(__doc__).parse_args()
     chinese = Translator.load(trained(given.data, given.work, "contest")[0])
     tags(given.data, {"en-zh": chinese, "en-de": Translator.load("google-t5/t5-small", langs="en-de")})
     code_spans(given.data, chinese)
     invented_words(given.data, chinese)
+    plain_prose(given.data, chinese)
     false_protections(given.data)
     checking(given.data)
 

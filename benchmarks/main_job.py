@@ -1,24 +1,24 @@
 """Train, translate and score on real data, through the command and the API, against the project's targets."""
 
-import time
-from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from statistics import median
+from typing import Any
 
-from common import arguments, print_table, termnmt, trained
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
+
+from common import arguments, print_table, stuck_on_the_end, termnmt, time_ratio, trained
 from termnmt import Glossary, Translator, evaluate
 from termnmt.results import Tally
 from termnmt.text.files import read_lines
 
 
-def time_ratio(with_terms: Callable[[], object], without: Callable[[], object], rounds: int = 3) -> str:
-    """The two run in turn, since machines are noisy."""
-    seconds: list[list[float]] = [[], []]
-    for _ in range(rounds):
-        for found, job in zip(seconds, (with_terms, without)):
-            started = time.monotonic()
-            job()
-            found.append(time.monotonic() - started)
-    return f"{median(a / b for a, b in zip(*seconds)):.2f} ({median(seconds[1]):.1f} s without)"
+def term_gain(translator: Translator, folder: Path) -> str:
+    lines, references = read_lines(folder / "dev.en"), read_lines(folder / "dev.zh")
+    placed = translator.translate(lines, Glossary.load(folder / "terms.csv", langs=translator.langs))
+    stuck = list(map(stuck_on_the_end, translator.translate(lines), placed))
+    ours, theirs = (evaluate(outputs, references).bleu for outputs in (placed, stuck))
+    return f"{ours - theirs:+.2f} ({ours:.2f} against {theirs:.2f})"
 
 
 def main() -> None:
@@ -26,9 +26,11 @@ def main() -> None:
     tatoeba, contest, tico = (args.data / name for name in ("tatoeba-en-zh", "contest", "tico19-en-zh"))
     rows: list[tuple[str, str, object]] = []
 
-    def bleu(translator: Translator, source: str, reference: str, terms: Glossary | None = None) -> str:
-        outputs = [result.text for result in translator.translate(read_lines(source), terms)]
-        return f"{evaluate(outputs, read_lines(reference)).bleu:.2f}"
+    def scores(
+        translator: Translator, source: Path, reference: Path, terms: Any = None, **options: Any
+    ) -> BLEUScore:
+        outputs = [result.text for result in translator.translate(read_lines(source), terms, **options)]
+        return BLEU(tokenize="zh").corpus_score(outputs, [read_lines(reference)])
 
     # First, since a child's peak memory starts at its parent's.
     model, run = trained(args.data, args.work, "tatoeba")
@@ -37,23 +39,24 @@ def main() -> None:
         "translate", contest / "test_en.txt", "--model", contest_model, "--terms", contest / "en-zh.dic"
     )
 
-    score = bleu(Translator.load(model), tatoeba / "test.en", tatoeba / "test.zh")
-    rows.append(
-        ("`tatoeba-en-zh`, 5 minutes: test BLEU", "33", f"{score} (the command took {run.seconds:.0f} s)")
-    )
+    score = scores(Translator.load(model), tatoeba / "test.en", tatoeba / "test.zh").score
+    rows.append(("`tatoeba-en-zh`, 5 minutes: test BLEU", "43", f"{score:.2f} ({run.seconds:.0f} s)"))
 
     model = contest_model
-    translator = Translator.load(model)
-    dictionary = Glossary.load(contest / "en-zh.dic")
-    scores = [bleu(translator, contest / "dev_en.txt", contest / "dev_zh.txt", t) for t in (dictionary, None)]
-    rows.append(
+    translator, dictionary = Translator.load(model), Glossary.load(contest / "en-zh.dic")
+    dev = partial(scores, translator, contest / "dev_en.txt", contest / "dev_zh.txt")
+    plain = dev()
+    rows += [
+        ("`contest`, 15 minutes: dev BLEU", "19.5", f"{plain.score:.2f} ({training.seconds:.0f} s)"),
+        ("Its length over the reference's", "0.96", f"{plain.sys_len / plain.ref_len:.3f}"),
+        ("The same in whole sentences", "at most 0.3 lower", f"{dev(clause_pieces=1000).score:.2f}"),
+        ("The same with the dictionary as given", "", f"{dev(dictionary).score:.2f}"),
         (
-            "`contest`, 15 minutes: dev BLEU, dictionary as given",
-            "9",
-            f"{scores[0]} ({training.seconds:.0f} s)",
-        )
-    )
-    rows.append(("The same without the dictionary", "lower", scores[1]))
+            "`tico19-en-zh`: BLEU with its terms, over that with them stuck on the end",
+            "+2",
+            term_gain(translator, tico),
+        ),
+    ]
 
     for name, source, glossary in [
         ("contest dev", contest / "dev_en.txt", contest / "en-zh.dic"),

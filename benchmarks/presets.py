@@ -13,9 +13,10 @@ from termnmt.text.files import read_lines
 from termnmt.text.outputs import write_lines
 from termnmt.text.parallel import read_corpus, read_pairs
 
+_ON_A_LAPTOP = [name for name, preset in PRESETS.items() if preset.shape.width <= 256]
 # For each data set: its languages, its presets, and the most words of a short and of a middling source.
 _SETS = {
-    "tatoeba-en-zh": (Langs("en", "zh"), list(PRESETS), (5, 9)),
+    "tatoeba-en-zh": (Langs("en", "zh"), _ON_A_LAPTOP, (5, 9)),
     "multi30k": (Langs("en", "de"), ["gru", "gru-bahdanau", "bigru-bahdanau"], (10, 15)),
 }
 
@@ -53,7 +54,7 @@ def main() -> None:
             f"{evaluate(plain, references, langs=langs).bleu:.1f}",
             *(f"{bucket.bleu:.1f}" for bucket in buckets),
             f"{1 - buckets[-1].bleu / max(buckets[0].bleu, 1e-9):.0%}",
-            f"{evaluate(guided, references, sources, terms[name], langs=langs).term_accuracy:.0%}",
+            f"{evaluate(guided, references, sources, terms[name], langs=langs, inflect=True).term_accuracy:.0%}",
             f"{json.loads(read_lines(model / 'log.jsonl')[-1])['tokens_per_second']:,.0f}",
         ]
 

@@ -24,10 +24,8 @@ def main() -> None:
         )
 
     def shares(outputs: list[str]) -> list[str]:
-        """As exact whole words, and anywhere in any case."""
-        exact = evaluate(outputs, references, lines, terms, langs="en-de").term_accuracy
-        loose = [t.lower() in text.lower() for text, own in zip(outputs, terms) for t in own.values()]
-        return [f"{exact:.0%}", f"{sum(loose) / len(loose):.0%}"]
+        scores = evaluate(outputs, references, lines, terms, langs="en-de")
+        return [f"{scores.term_accuracy:.0%}", f"{scores.term_accuracy_any_form:.0%}"]
 
     def row(name: str, run: Timing) -> list[object]:
         bleu, speed = BLEU().corpus_score(run.outputs, [references]).score, run.speed / generate.speed
@@ -46,10 +44,10 @@ def main() -> None:
         row("termnmt, no terms", ours(with_terms=False)),
         row("termnmt", ours()),
         row("`--precision full`", ours(precision="full")),
-        row("`--inflect`", ours(inflect=True)),
+        row("`--exact`", ours(inflect=False)),
         *(row(f"`--strategy {name}`", ours(strategy=name)) for name in ("tag", "constrained", "placeholder")),
     ]
-    print_table(["Beam 4", "BLEU", "Terms, exact", "Terms, loosely", "Repaired", "Speed"], rows)
+    print_table(["Beam 4", "BLEU", "Terms, exact", "In any form", "Repaired", "Speed"], rows)
     greedy = timed(given.work, "generate", lines, beam=1, batch_size=32, **peer), ours(False, "full", beam=1)
     same = sum(a == b for a, b in zip(greedy[0].outputs, greedy[1].outputs))
     print(f"Greedy, full precision, no terms: {same} of {len(lines)} lines equal those of `generate`.")

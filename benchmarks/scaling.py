@@ -1,5 +1,8 @@
 """Every command on one line and on many, through the command and through Python."""
 
+import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from common import arguments, print_table, termnmt, trained
+from peers.translation import unseen_lines
 from termnmt import Glossary
 from termnmt.text.files import read_lines
 from termnmt.text.outputs import write_lines
@@ -42,6 +46,18 @@ def commands(folder: Path, model: Path, dictionary: Path) -> dict[str, tuple[obj
     }
 
 
+def lock_share(command: tuple[object, ...], folder: Path) -> float:
+    """The share of the CPU's samples in which a translating thread holds the interpreter lock."""
+    counts = []
+    for only in [], ["--gil"]:
+        spy = [Path(sys.executable).with_name("py-spy"), "record", "--nonblocking", "-f", "raw", *only]
+        run = [*spy, "-o", folder / "samples", "--", sys.executable, "-m", "termnmt_cli", *command, "--quiet"]
+        subprocess.run(list(map(str, run)), stdout=subprocess.DEVNULL, check=False)  # it may fail as it exits
+        stacks = (line.rpartition(" ") for line in read_lines(folder / "samples"))
+        counts.append(sum(int(n) for stack, _, n in stacks if re.search(r"\bstream \(|beam_search", stack)))
+    return counts[1] / counts[0]
+
+
 def main() -> None:
     given = arguments(__doc__).parse_args()
     model, _ = trained(given.data, given.work, "contest")
@@ -62,7 +78,13 @@ def main() -> None:
         ["Lines or entries", *(f"{size:,}" for size in _SIZES)], [[f"`{n}`", *c] for n, c in cells.items()]
     )
 
-    from termnmt import Translator, evaluate  # late, since a child's peak memory starts at its parent's
+    long_lines = folder / "long.en"
+    write_lines(long_lines, unseen_lines(given.data))
+    share = lock_share(("translate", long_lines, "--model", model, "--terms", dictionary), folder)
+    print(f"Share of the CPU time under the interpreter lock: {share:.0%}")
+
+    # Late, since a child's peak memory starts at its parent's.
+    from termnmt import Translator, evaluate
 
     translator, glossary = Translator.load(model), Glossary.load(dictionary)
     lines = [line for line in read_lines(given.data / "contest/test_en.txt") if 18 <= len(line.split()) <= 22]

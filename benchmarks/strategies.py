@@ -26,7 +26,7 @@ def repaired(results: Sequence[Translation]) -> str:
 def compare(
     translator: Translator, sources: Sequence[str], references: Sequence[str], terms: Sequence[Any]
 ) -> None:
-    def row(name: str, outputs: list[str], *more: str, inflect: bool = False) -> list[str]:
+    def row(name: str, outputs: list[str], *more: str, inflect: bool = True) -> list[str]:
         scores = evaluate(outputs, references, sources, terms, langs=translator.langs, inflect=inflect)
         return [name, f"{scores.bleu:.1f}", f"{scores.term_accuracy:.1%}", f"{scores.placement:.0%}", *more]
 
@@ -46,11 +46,11 @@ def compare(
         "--soft": {"soft": True}
     }
     if translator.langs.target == "de":
-        runs["--inflect"] = {"inflect": True}
+        runs["--exact"] = {"inflect": False}
     for name, options in runs.items():
         results, seconds = timed(terms, **options)
         outputs, ratio = [result.text for result in results], f"{seconds / plain_seconds:.2f}"
-        rows.append(row(f"`{name}`", outputs, repaired(results), ratio, inflect="inflect" in options))
+        rows.append(row(f"`{name}`", outputs, repaired(results), ratio, inflect="inflect" not in options))
     print(f"{translator.langs}: {len(sources)} lines, {sum(map(len, terms))} terms")
     print_table(["Strategy", "BLEU", "Term accuracy", "Placement", "Repaired", "Time"], rows)
 

@@ -20,25 +20,8 @@ from termnmt.text.parallel import read_corpus
 
 _SOURCE_PIECES, _TARGET_PIECES = 3000, 3500  # of the peers
 _SCORING_SECONDS = 30
-_BUDGETS = (
-    0.18,
-    0.21,
-    0.25,
-    0.29,
-    0.33,
-    0.4,
-    0.5,
-    0.65,
-    0.8,
-    1,
-    1.5,
-    2,
-    3,
-    5,
-    8,
-    12,
-    20,
-)  # termnmt's --minutes
+# termnmt's --minutes
+_BUDGETS = 0.13, 0.155, 0.18, 0.21, 0.25, 0.29, 0.33, 0.4, 0.5, 0.65, 0.8, 1, 1.5, 2, 3, 5, 8, 12, 20
 
 
 class Finish(NamedTuple):

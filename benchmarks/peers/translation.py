@@ -23,8 +23,8 @@ _T5, _T5_PREFIX = "google-t5/t5-small", "translate English to German: "
 _CORES = os.cpu_count() or 1
 
 
-def long_lines(data: Path) -> list[str]:
-    """Lines that the contest models have not been trained on. The contest's dev set comes first."""
+def unseen_lines(data: Path) -> list[str]:
+    """Long lines that the contest models have not been trained on. The contest's dev set comes first."""
     names = "contest/dev_en.txt", "contest/test_en.txt", "tico19-en-zh/dev.en"
     return list(islice(chain.from_iterable(read_lines(data / name) for name in names), _LINES))
 
@@ -91,7 +91,7 @@ def _print_race(runs: dict[tuple[str, int], Timing], bleu: Callable[[Timing], fl
 
 def trained_models(data: Path, work: Path) -> None:
     (plain, _), (default, _) = (trained(data, work, name) for name in ("contest-plain", "contest"))
-    lines, references = long_lines(data), read_lines(data / "contest/dev_zh.txt")
+    lines, references = unseen_lines(data), read_lines(data / "contest/dev_zh.txt")
     segments, ours = (
         Segments(plain, lines, "en-zh"),
         {"the same weights": plain, "the default model": default},

@@ -42,7 +42,9 @@ def devices_for(names: Sequence[StrPath], text_bytes: int) -> str:
     if count < _FEWEST_PROCESSES or text_bytes < _LARGE_TEXT or choose_device().type != "cpu":
         return "auto"
     weights = [Path(name, "model.safetensors") for name in names]
-    is_small = all(map(Path.is_file, weights)) and sum(path.stat().st_size for path in weights) <= _SMALL_MODEL
+    is_small = (
+        all(map(Path.is_file, weights)) and sum(path.stat().st_size for path in weights) <= _SMALL_MODEL
+    )
     return ",".join(["cpu"] * count) if is_small else "auto"
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from termnmt.config import TranslateOptions
 
+SHORT_CLAUSES = 12  # pieces
 # A weak model stops early and skips the middle of long sentences; these make up for it.
 LENGTH_TRIALS: Mapping[str, Sequence[Any]] = {
-    "clause_pieces": (12, 20, 32),
+    "clause_pieces": (SHORT_CLAUSES, 20, 32, 1000),
     "coverage": (0.5, 1.5),
     "length_reward": (1.0, 3.0, 2.0, 4.0),
 }

@@ -22,7 +22,7 @@ from termnmt.text.parallel import Pair
 from termnmt.training.data.batches import Group
 from termnmt.training.data.cleaning import clean
 from termnmt.training.data.packing import by_length
-from termnmt.training.tuning import LENGTH_TRIALS, tune
+from termnmt.training.tuning import LENGTH_TRIALS, SHORT_CLAUSES, tune
 from termnmt.translator import Translator
 
 _PROBE = 24  # pairs that are translated to see how many there is time for
@@ -102,8 +102,10 @@ def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> Sav
     score(model, pairs[:_PROBE])
     now, trials = time.monotonic(), sum(map(len, LENGTH_TRIALS.values()))
     pairs = pairs[: int(min(len(pairs), max(_PROBE, _PROBE * (deadline - now) / (now - started) / trials)))]
+    # Clauses are faster, and safer on sentences unlike the training text, so longer pieces must score better.
+    defaults = model.info.decoding
     start = TranslateOptions(
-        length_reward=model.info.decoding.length_reward, coverage=model.info.decoding.coverage
+        length_reward=defaults.length_reward, coverage=defaults.coverage, clause_pieces=SHORT_CLAUSES
     )
     best = tune(
         lambda options: score(model, pairs, **options.as_dict()).score, start, LENGTH_TRIALS, deadline
