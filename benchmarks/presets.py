@@ -49,12 +49,13 @@ def main() -> None:
         )
         sources, references = zip(*tests[name])
         buckets = bleu_by_length(plain, references, sources, langs=langs, edges=edges)
+        placed = evaluate(guided, references, sources, terms[name], langs=langs, inflect=True)
         return [
             f"`{preset}`",
             f"{evaluate(plain, references, langs=langs).bleu:.1f}",
             *(f"{bucket.bleu:.1f}" for bucket in buckets),
             f"{1 - buckets[-1].bleu / max(buckets[0].bleu, 1e-9):.0%}",
-            f"{evaluate(guided, references, sources, terms[name], langs=langs, inflect=True).term_accuracy:.0%}",
+            f"{placed.term_accuracy:.0%}",
             f"{json.loads(read_lines(model / 'log.jsonl')[-1])['tokens_per_second']:,.0f}",
         ]
 

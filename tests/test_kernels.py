@@ -41,7 +41,8 @@ def test_a_changed_operator_leaves_fp32(monkeypatch, operator):
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of CPU flags")
 def test_bf16_is_fast_where_the_cpu_has_units_for_it():
-    assert has_fast_bf16(CPU) == ("avx512_bf16" in Path("/proc/cpuinfo").read_text())
+    may_use = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    assert has_fast_bf16(CPU) == (may_use and "avx512_bf16" in Path("/proc/cpuinfo").read_text())
 
 
 def test_cudnn_is_switched_off_only_while_a_call_lasts():

@@ -24,7 +24,7 @@ from termnmt.language.wording import counted
 from termnmt.results import Translation
 from termnmt.terms.glossary import Glossary, Terms
 
-__all__ = ["Evaluation", "Scores", "bleu_by_length", "bleu_metric", "compare", "evaluate"]
+__all__ = ["Evaluation", "ReferenceSet", "Scores", "bleu_by_length", "bleu_metric", "compare", "evaluate"]
 
 logger = logging.getLogger(__name__)
 

@@ -27,7 +27,7 @@ from termnmt.models.tokenizers.vocabulary import BOS, EOS, LEAD, PAD
 from termnmt.search.interface import Logits
 
 # The encoder's keys are padded to a multiple of this, which fills whole vector registers. Attention is then
-# twice as fast on a CPU, and sums in one order however long the padding is, so a batch changes no result.
+# twice as fast on a CPU, and sums in one order however long the padding is.
 _KEY_BLOCK = 16
 _BLOCK_TOKENS = 640
 _ATTENTION_FLOOR, _LEXICAL_FLOOR = 0.02, 0.003  # so that neither rules a link out alone

@@ -1,6 +1,7 @@
 """One update: each worker thread or process takes a batch, and their gradients are summed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -51,7 +52,9 @@ class Stepper:
         self.optimiser = Optimiser(network, config, dtype)
         self._loss: nn.Module = _Loss(network, config.label_smoothing, dtype)
         if world.size > 1:
-            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False)  # none changes
+            keyword = "forward_sync_buffers" if torch.__version__ >= "2.13" else "broadcast_buffers"
+            unsynced: dict[str, Any] = {keyword: False}  # no buffer changes
+            self._loss = DistributedDataParallel(self._loss, **unsynced)
 
     def step(self, groups: Sequence[Group], step: int, progress: float, rate: float) -> tuple[Tensor, int]:
         """The summed loss of this process's part of `groups`, and its tokens.
