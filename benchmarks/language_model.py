@@ -89,13 +89,16 @@ def guarantee(data: Path, work: Path, endpoint: str, model: str) -> None:
     work.mkdir(parents=True, exist_ok=True)
     pairs = (f"{line}\t{result.text}\n" for line, result in zip(plain, results))
     (work / "language-model.tsv").write_text("".join(pairs), "utf-8")
-    placed, tags = [0, 0, 0], [0, 0, 0]  # at once, after a retry, by repair
+    placed, tags = [0] * 4, [0] * 4  # at once, after a retry, by repair, in a line left untranslated
     for line, result in zip(plain, results):
         own = [n for text, n in requests.items() if _is_in(text, line)]
         stage = int(max(own, default=0) > 1)
+        if not any(_is_in(text, line) for text in answered):
+            placed[3], tags[3] = placed[3] + len(result.terms), tags[3] + 1
+            continue
         for term in result.terms:
             placed[stage if term.status == "placed" else 2] += 1
-        is_repaired = any(issue.kind in ("inserted", "removed") for issue in result.issues)
+        is_repaired = any(issue.kind in ("inserted", "removed") for issue in result.issues)  # moves the tags
         tags[stage if any(_is_in(text, line) for text in aligned) and not is_repaired else 2] += 1
     texts = [_MARKUP.sub("", result.text) for result in results]
     scores = evaluate(texts, references, plain, terms, langs="en-de")
@@ -107,7 +110,9 @@ def guarantee(data: Path, work: Path, endpoint: str, model: str) -> None:
         [name, sum(counts), f"{share:.0%}", *(f"{count / sum(counts):.0%}" for count in counts)]
         for name, share, counts in (("Terms", scores.term_accuracy_any_form, placed), ("Tags", whole, tags))
     ]
-    print_table([model, "Count", "In the output", "At once", "After a retry", "By repair"], rows)
+    print_table(
+        [model, "Count", "In the output", "At once", "After a retry", "By repair", "Untranslated"], rows
+    )
     print(f"BLEU {scores.bleu:.1f}; {requests.total()} requests.")
     print(f"The model translated {len(answered)} of {len(requests)} segments.")
     print(Counter(issue.kind for result in results for issue in result.issues))

@@ -128,9 +128,15 @@ def test_an_echo_of_the_instructions_is_no_translation(echo):
     assert translated(LINE, f"{echo}\n{right}", langs="en-de")[0].text == right
 
 
-def test_a_long_reply_is_shown_to_the_model_from_its_beginning():
-    _, [_, second] = translated(LINE, "<think>Hm.</think>开头" + "口罩可以保护你，" * 20, RIGHT)
-    assert second.body["messages"][1]["content"].startswith("开头口罩")
+def test_a_short_copy_of_the_source_is_reported_even_if_it_holds_its_term():
+    result, _ = translated("Select an agent.", "Select an agent.", langs="en-de", terms={"agent": "Agent"})
+    assert [issue.kind for issue in result.issues] == ["untranslated"]
+
+
+def test_a_rejected_reply_is_shown_to_the_model_whole_or_not_at_all():
+    long = "口罩可以保护你，" * 20
+    _, [_, *retries] = translated(LINE, "<think>Hm.</think>" + long, long * 20, RIGHT)
+    assert [request.body["messages"][1]["content"] for request in retries] == [long, "…"]
 
 
 def test_an_order_that_the_model_obeyed_is_asked_for_again():

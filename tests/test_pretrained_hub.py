@@ -66,6 +66,7 @@ def test_a_revision_is_fetched_without_code_and_then_found_in_the_cache(server):
         "source.spm",
     ]
     assert (hub.cached("a/b@v1"), hub.cached("a/b")) == (folder, None)
+    assert hub.cached("a/b@" + "1" * 40) == folder
 
 
 def test_a_stalled_listing_ends_after_the_hubs_own_timeout(server, monkeypatch):

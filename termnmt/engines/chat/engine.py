@@ -26,6 +26,7 @@ _ATTEMPTS = 3  # at a segment's requirements
 _TRIES = 3  # within an attempt, to get a reply that is a translation
 _RETRY_TEMPERATURE = 0.4  # the first request is greedy; a greedy retry tends to repeat its mistake
 _CLAUSE_SIZE, _SEGMENT_SIZE = 1000, 2000  # characters
+_LONGEST_SHOWN = 2000  # characters of a reply that was no translation
 _SPARE_TOKENS = 50
 _MOST_GROWTH = 2  # characters of a translation for each byte of its source
 _POLL_SECONDS = 0.05
@@ -172,8 +173,8 @@ class ChatEngine:
             try:
                 text = translation_in(reply.text, marked, self.langs, self._prompt)
             except NoTranslation as error:
-                shown = without_reasoning(reply.text).strip()[:limit]  # a model imitates a cut beginning
-                follow_up = self._correction(shown or "…", [str(error)])
+                shown = without_reasoning(reply.text).strip()  # whole or not at all: a model imitates a cut
+                follow_up = self._correction(shown if 0 < len(shown) <= _LONGEST_SHOWN else "…", [str(error)])
                 continue
             found.append(_Trace(marked, text, restored := marked.restore(text)))
             if not restored.lost or rejected or found[1:]:

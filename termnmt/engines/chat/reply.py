@@ -40,7 +40,7 @@ _ENCLOSURES = ('""', "“”", "„“", "«»", "「」", "''", "``", "**")
 _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}]--\p{Han}]+", regex.V1)
 _WIDE = regex.compile(r"[\p{Han}\p{Hangul}]")  # each says about as much as three letters
 _LENGTH_RANGE, _LENGTH_SLACK = (0.35, 2.5), 20  # the reply's letters over the source's; letters
-_FEWEST_TO_TRANSLATE = 3  # lower-case words; fewer may rightly stay as they are
+_FEWEST_TO_TRANSLATE = 3  # words; fewer may rightly stay as they are
 _ECHO_SIZE = 20  # letters; a run of words this long does not match the instructions by chance
 
 
@@ -122,11 +122,17 @@ def _objection(line: str, marked: MarkedSegment, langs: Langs, prompt: Prompt) -
 
 
 def _is_copy(words: list[str], segment: Segment, langs: Langs) -> bool:
-    """Whether the lower-case `words` hold every word of the source that no requirement covers."""
+    """Whether the lower-case `words` hold every word of the source that no requirement covers.
+
+    Names may stay, so that takes several ordinary words, or one if nothing at all was changed.
+    """
     free = _WORD.findall(blanked(segment.text, [r.span for r in segment.requirements if r.span]))
     is_foreign = foreign_letter(langs.target).match
     ordinary = [word for word in free if word.islower() or (is_foreign(word) and word == word.lower())]
-    if len(ordinary) < _FEWEST_TO_TRANSLATE or base_language(langs.source) == base_language(langs.target):
+    is_unchanged = len(words) >= _FEWEST_TO_TRANSLATE and words == _WORD.findall(segment.text.lower())
+    if len(ordinary) < (1 if is_unchanged else _FEWEST_TO_TRANSLATE) or base_language(
+        langs.source
+    ) == base_language(langs.target):
         return False
     return {word.lower() for word in free} <= set(words)
 

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -18,13 +18,18 @@ _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the first kind that t
 
 
 def cached(name: str) -> Path | None:
-    """The folder of an earlier download, which may be incomplete."""
+    """The folder of an earlier download, which may be incomplete.
+
+    This follows the cache's documented layout, since the Hub's own look-up imports its HTTP client.
+    """
     repository, revision = _parsed(name)
-    try:
-        config = hub.try_to_load_from_cache(repository, "config.json", revision=revision)
-    except (ValueError, OSError):  # a malformed name, which the download reports
-        return None
-    return Path(config).parent if isinstance(config, str) else None
+    root = Path(hub.constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
+    with suppress(ValueError, OSError):  # a malformed name, which the download reports
+        reference = root / "refs" / revision
+        commit = reference.read_text().strip() if reference.is_file() else revision
+        if commit.isalnum() and (root / "snapshots" / commit / "config.json").is_file():
+            return root / "snapshots" / commit
+    return None
 
 
 class Download:
