@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from termnmt import Glossary, Translator
 from termnmt.engines.loading import devices_for
-from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, has_int8
+from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, RotatedInt8Linear, has_int8
 from termnmt.models.kernels.quantisation import Bf16Linear, converted, fast_copy
 from termnmt.models.presets import ALIGNED, Style, TransformerShape
 from termnmt.models.tokenizers.vocabulary import BOS
@@ -43,6 +43,17 @@ def test_int8_rows_are_accurate_whatever_their_neighbours():
     assert torch.equal(layer(torch.zeros(1, 64))[0], bias)
     fused = Int8FeedForward(Int8Linear(weight, None), Int8Linear(back, None))
     assert relative_error(fused(x), (x @ weight.T).relu() @ back.T) < 0.05
+
+
+@needs_int8
+@pytest.mark.parametrize("width", [512, 384, 200])
+def test_a_rotation_keeps_int8_accurate_beside_a_huge_dimension(width):
+    torch.manual_seed(0)
+    weight, x = torch.randn(48, width), torch.randn(9, width)
+    weight[:, 7], x[:, 7] = weight[:, 7] / 100, 100
+    plain, rotated = Int8Linear(weight, None), RotatedInt8Linear(weight, None)
+    assert relative_error(rotated(x), x @ weight.T) < relative_error(plain(x), x @ weight.T) / 2
+    assert torch.equal(rotated(x)[2:3], rotated(x[2:3]))
 
 
 @needs_int8

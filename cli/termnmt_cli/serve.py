@@ -177,7 +177,7 @@ def _stop_on_signals(server: "Server") -> None:
 
 def _log_no_text() -> None:
     """Warnings about a request's input quote it, so from now on only the server's own messages are shown."""
-    for handler in logging.getLogger("termnmt").handlers:
+    for handler in [*logging.getLogger("termnmt").handlers, *logging.root.handlers]:  # as OPENAI_LOG adds
         handler.addFilter(logging.Filter("termnmt.server"))
     for name in ("python_multipart", "uvicorn"):
         logging.getLogger(name).addHandler(logging.NullHandler())

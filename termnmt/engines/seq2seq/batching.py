@@ -40,7 +40,12 @@ class Searcher:
     def __init__(self, models: Sequence[SavedModel], precision: Precision, style: SearchStyle) -> None:
         """Several models, which share a vocabulary, are an ensemble."""
         self._info, self._exact, self._style = models[0].info, precision == "full", style
-        networks = [model.network if self._exact else fast_copy(model.network) for model in models]
+        networks = [
+            model.network
+            if self._exact
+            else fast_copy(model.network, has_outliers=bool(model.info.pretrained))
+            for model in models
+        ]
         self._network = Ensemble(networks) if networks[1:] else networks[0]
         self._device, table = networks[0].device, networks[0].lexical_table
         self._table = table.translations if table else None

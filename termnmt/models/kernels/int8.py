@@ -10,10 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from termnmt.jit import compiled
+from termnmt.models.kernels.rounding import TINY, as_rows, quantised, rotated_rows
 from termnmt.search.interface import Logits
-
-_TINY = 1e-20
 
 
 @cache
@@ -49,11 +47,10 @@ class Int8Linear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, weight_range: int | None = None) -> None:
         super().__init__()
-        weight = weight.detach()
-        scales = weight.abs().amax(1).clamp_(min=_TINY) / (weight_range or _weight_range())
-        integers = (weight / scales[:, None]).round_().to(torch.int8)
-        packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self._weights = packed, scales, torch.zeros(len(scales), dtype=torch.long)
+        integers, scales = quantised(as_rows(weight.detach()), 0, weight_range or _weight_range())
+        signed = torch.from_numpy(integers[: len(scales)].view(np.int8))
+        packed = torch.ops.onednn.qlinear_prepack(signed, None)
+        self._weights = packed, torch.from_numpy(scales), torch.zeros(len(scales), dtype=torch.long)
         self._multiply = torch.ops.onednn.qlinear_pointwise.default
         self._bias = None if bias is None else bias.detach()
 
@@ -69,7 +66,7 @@ class Int8Linear(nn.Module):
         An `x` that is not `signed` has no negative values, and gets twice the levels.
         """
         zero, shape = 128 if signed else 0, x.shape[:-1]
-        integers, scales = _quantised(np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1]), zero)
+        integers, scales = quantised(as_rows(x), zero, 255 - zero)
         inputs = torch.from_numpy(integers), 1.0, zero
         product = self._multiply(*inputs, *self._weights, None, 1.0, 0, torch.float32, activation, [], "")
         rows = product.numpy()[: len(scales)]  # NumPy slices faster
@@ -80,27 +77,17 @@ class Int8Linear(nn.Module):
         return product if self._bias is None else product.add_(self._bias)
 
 
-@compiled
-def _quantised(x: np.ndarray, zero: int) -> tuple[np.ndarray, np.ndarray]:
-    """x [rows, width] as bytes in which `zero` stands for 0, and the value of one level in each row.
+class RotatedInt8Linear(Int8Linear):
+    """For inputs with a few huge dimensions, as in pretrained models, which leave the others few levels.
 
-    oneDNN compiles a kernel for each number of rows, so the bytes get up to an eighth more, for rounding.
+    One rotation of both the input and the weights changes no product, and spreads each dimension over 64.
     """
-    unit = 4
-    while 16 * unit <= len(x):
-        unit *= 2
-    integers, scales = np.zeros((len(x) + -len(x) % unit, x.shape[1]), np.uint8), np.empty(len(x), np.float32)
-    levels, offset = np.float32(255 - zero), np.float32(zero + 0.5)
-    bits = x.view(np.int32)  # without their sign they sort as the floats do, and their maximum is vectorised
-    for row in range(len(x)):
-        highest = np.int32(0)
-        for i in range(x.shape[1]):
-            highest = max(highest, np.int32(bits[row, i] & 0x7FFFFFFF))
-        peak = max(np.int32(highest).view(np.float32), np.float32(_TINY))
-        scales[row], factor = peak / levels, levels / peak
-        for i in range(x.shape[1]):
-            integers[row, i] = np.int32(x[row, i] * factor + offset)
-    return integers, scales
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__(torch.from_numpy(rotated_rows(as_rows(weight.detach()))), bias)
+
+    def product(self, x: Tensor, activation: str = "none", *, signed: bool = True) -> tuple[Tensor, Tensor]:
+        return super().product(torch.from_numpy(rotated_rows(as_rows(x)).reshape(x.shape)), activation)
 
 
 class Int8Output:
@@ -110,10 +97,11 @@ class Int8Output:
     dimensions only a level or two, so each column's size is moved from the table to the input.
     """
 
-    def __init__(self, table: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, table: Tensor, bias: Tensor | None, linear: type[Int8Linear] = Int8Linear) -> None:
         table = table - table.mean(0)  # changes no probability, and makes better use of the integers' range
-        self._sizes = table.square().mean(0).sqrt_().clamp_(min=_TINY)  # [D]
-        self._layer = Int8Linear(table.div_(self._sizes), bias)
+        squares = np.einsum("vd,vd->d", table.numpy(), table.numpy())  # [D], without a copy of the table
+        self._sizes = torch.from_numpy(squares / len(table)).sqrt_().clamp_(min=TINY)
+        self._layer = linear(table.div_(self._sizes), bias)
 
     def __call__(self, x: Tensor) -> Logits:
         return self._layer.logits(x * self._sizes)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from termnmt.models.devices import has_fast_bf16
-from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, Int8Output, has_int8
+from termnmt.models.kernels.int8 import Int8FeedForward, Int8Linear, Int8Output, RotatedInt8Linear, has_int8
 from termnmt.models.layers import Attention, FeedForward, Layer
 from termnmt.models.network import Network
 from termnmt.models.transformer import Transformer
@@ -40,29 +40,29 @@ _FUSED: dict[str | None, type[Int8FeedForward]] = {
 
 
 @torch.no_grad()
-def fast_copy(network: Network) -> Network:
+def fast_copy(network: Network, *, has_outliers: bool = False) -> Network:
     """For translation only: int8 on x86, and a Transformer's layers in bf16 on a GPU."""
     if has_int8(network.device):
-        fast = _sharing_copy(network)
+        fast, linear = _sharing_copy(network), RotatedInt8Linear if has_outliers else Int8Linear
         for module in list(fast.modules()):
             if isinstance(module, Layer):
-                module.attention.joint = _joined(module.attention)
+                module.attention.joint = _joined(module.attention, linear)
                 del module.attention.query, module.attention.key_value
-        _replace_linears(fast, Int8Linear)
+        _replace_linears(fast, linear)
         for module in list(fast.modules()):
             if isinstance(module, FeedForward) and (fused := _FUSED.get(module.sole_activation)):
                 module.fused = fused(cast(Int8Linear, module.expand), cast(Int8Linear, module.output))
-        fast.output_layer = Int8Output(network.output_weight, network.output_bias)
+        fast.output_layer = Int8Output(network.output_weight, network.output_bias, linear)
         return fast
     if isinstance(network, Transformer) and network.device.type == "cuda" and has_fast_bf16(network.device):
         return converted(network, Bf16Linear)
     return network
 
 
-def _joined(attention: Attention) -> Int8Linear:
+def _joined(attention: Attention, linear: type[Int8Linear]) -> Int8Linear:
     query, key_value = attention.query, attention.key_value
     bias = None if query.bias is None else torch.cat([query.bias, key_value.bias])
-    return Int8Linear(torch.cat([query.weight, key_value.weight]), bias)
+    return linear(torch.cat([query.weight, key_value.weight]), bias)
 
 
 def converted(network: Network, linear: Callable[[Tensor, Tensor | None], nn.Module]) -> Network:
