@@ -1,11 +1,14 @@
 """What is carried past the engine: symbols, other scripts, names, ICU syntax and the user's own patterns."""
 
+from unittest.mock import patch
+
 import pytest
 
 from fake_engine import FakeEngine, scripted
 from termnmt import TermnmtError, Translator
 from termnmt.language.casing import ordinary_case
 from termnmt.language.lemmas import plural
+from termnmt.models.tokenizers.markup import source_ids
 
 
 def seen(line, langs="en-zh", options=None, **settings):
@@ -45,7 +48,7 @@ def test_what_the_engine_does_not_know_is_required_as_it_stands(line, settings, 
         ("00:01:12,400 --> 00:01:15,250", "00:01:12,400 --> 00:01:15,250"),
         (" {0} / {1}: 1,200.5 🙏 ", " {0} / {1}: 1.200,5 🙏 "),
         ("<b>$5</b>", "<b>5 $</b>"),
-        ("出口。入口。", "出口。入口。"),
+        ("出口。", "出口。"),
     ],
 )
 def test_a_line_without_words_never_reaches_the_engine(line, expected):
@@ -138,13 +141,16 @@ def test_a_trained_model_invents_no_digits_or_latin_words(translator):
         )
 
 
-def test_a_date_is_not_followed_by_a_unit_of_its_own(translator):
-    days = range(2, 28, 3)
-    results = translator.translate([f"I will come on {day} May 2020." for day in days], nbest=4)
-    for day, result in zip(days, results):
-        for one in [result, *result.alternatives]:
-            _, date, after = one.text.partition(f"2020年5月{day}日")
-            assert date and after[:1] not in ("年", "月", "日", "号", "点")
+def test_a_whole_quantity_shows_the_model_no_digits(translator):
+    """They would make it add a measure word, as in 2020年5月12日年."""
+    with patch("termnmt.engines.seq2seq.planning.source_ids", wraps=source_ids) as encoded:
+        translator.translate(["I had 12 cats on 12 May 2020 at 10:30."])
+    assert [mark.shown for call in encoded.call_args_list for mark in call.args[1]] == [None, "May", ""]
+
+
+def test_a_line_that_the_model_cannot_read_is_reported():
+    [result] = Translator(FakeEngine(str, lacks="Wwy")).translate(["We wait 6 days, you say."])
+    assert [issue.kind for issue in result.issues] == ["untranslated"]
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,8 @@ def prose_issues(
     yield from (Issue("doubled_word", found) for found in doubled_words(prose, source_prose, langs))
     source_words, words = _WORD.findall(source_prose), _WORD.findall(prose)
     size, source_size = _size(words), _size(source_words)
+    if not source_words and any(r.category == "symbol" for r in requirements) and text == source:
+        source_words = words = _WORD.findall(blanked(source, sorted(_spans_but_symbols(requirements))))
     if _is_untranslated(source_words, words, langs):
         yield Issue("untranslated", text)
     elif source_size and not text.strip():
@@ -95,6 +97,11 @@ def prose_issues(
             yield Issue("too_short", text)
         elif size > _LENGTH_RANGE[1] * source_size + _SHORTEST_JUDGED / 2:
             yield Issue("too_long", text)
+
+
+def _spans_but_symbols(requirements: Sequence[Requirement]) -> Iterator[Span]:
+    """A line whose every word the model cannot read is carried whole, and so is not translated."""
+    return (r.span for r in requirements if r.span and r.category != "symbol")
 
 
 def doubled_words(text: str, source: str, langs: Langs) -> list[str]:

@@ -40,8 +40,7 @@ from termnmt.terms.requirement import Requirement
 _UNKNOWN_PIECE = FIRST_PIECE + UNKNOWN
 _DRAFT_REWARD = 0.5
 _PRONOUNS = {"en": "it"}
-_UNIT = re.compile(r"(?<=\d)[\u4e00-\u9fff]")
-_CALENDAR_UNITS, _UNIT_PIECES = "年月日号點点时時", 3
+_BARE_NUMBER = re.compile(r"\W?[\d.,/–万萬亿億+-]+%?")
 _SHORT_WORD = 4  # characters
 _CASELESS_ENDS = tuple("。？！")
 _SHOWN_TARGETS = 3  # in one tag
@@ -147,7 +146,7 @@ class Planner:
             if strategy == "placeholder":
                 token = SLOTS[len(slots)]
                 slots[token] = Slot(index, requirement.targets[0], requirement.is_term)
-                shown = self._blank if requirement.kind == "protected" else None
+                shown = self._beside_slot(requirement)
                 marks.append(Mark(start, end, token, bare=self._bare, shown=shown))
                 constraints.append(Constraint(((token,),), soft=requirement.soft, no_more=True))
                 length -= len(vocabulary.encode_source(vocabulary.source_space + requirement.source)) - 1
@@ -163,7 +162,6 @@ class Planner:
         forbidden = [tokens for text in texts for tokens in self._spellings(text) + self._enclosing(text)]
         forbidden += [tokens for text in self._rivals(segment, spelled) for tokens in self._spellings(text)]
         forbidden += [(*tokens, token) for token, slot in slots.items() for tokens in self._beginnings(slot)]
-        forbidden += [(token, unit) for token, slot in slots.items() for unit in self._units(slot)]
         source = tuple(source_ids(segment.text, marks, vocabulary) if marks else plain)
         request = Request(
             source=source,
@@ -221,14 +219,16 @@ class Planner:
         spelled = (self._vocabulary.spell_target(slot.text[:end]) for end in range(1, len(slot.text) + 1))
         return [tuple(tokens) for tokens in spelled if len(tokens) == 1]
 
-    def _units(self, slot: Slot) -> list[int]:
-        """Pieces that begin with a unit which the slot's quantity already has: no 年 may follow 2020年5月."""
-        if self._vocabulary.target_space or slot.is_term:
-            return []
-        units, texts = "".join(_UNIT.findall(slot.text)), self._vocabulary.target_texts
-        units += _CALENDAR_UNITS if set(units) & set(_CALENDAR_UNITS) else ""
-        starting = ([t for t in self._holding[unit] if texts[t][0] == unit] for unit in dict.fromkeys(units))
-        return [token for tokens in starting for token in tokens[:_UNIT_PIECES]]
+    def _beside_slot(self, requirement: Requirement) -> str | None:
+        """What stands beside a slot, if not the source's own text.
+
+        After digits, a model writes a Chinese measure word such as 年. So a date, or an amount with
+        its unit, shows only its words.
+        """
+        is_whole = requirement.quantity and not _BARE_NUMBER.fullmatch(requirement.targets[0])
+        if is_whole and not self._vocabulary.target_space:
+            return " ".join(self._knowledge.words(requirement.source)) or self._blank
+        return self._blank if requirement.kind == "protected" else None
 
     def _rivals(self, segment: Segment, spelled: Sequence[Requirement]) -> list[str]:
         """The model's own words for terms that it is not shown, where no other source word needs them.
