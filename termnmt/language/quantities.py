@@ -58,9 +58,10 @@ class Quantities:
         self._scaled = re.compile(
             rf"""(?<![A-Za-z\d])(?<!\d[.,:/])(?<![A-Za-z][-‐‑])(?P<sign>{_SIGN})(?P<currency>{CURRENCY})?
             (?:(?P<low>{number})(?P<link>{source.link})(?P<again>{CURRENCY})?)?
-            (?P<high>(?i:{source.scaled})|(?(currency){number}[kmbKMB](?![A-Za-z\d])|(?!)))(?:{name})?""",
+            (?P<high>(?i:{source.scaled})|(?(currency){number}[kmbKMB](?![A-Za-z\d])|(?!)))""",
             re.VERBOSE,
         )
+        self._name = re.compile(name)
         # Where the target names the month or the decade, the digits of 9月 and 20世纪70年代 are not kept.
         named = r"\d{1,2}\s?月|\d\d世[纪紀]\d0年代" if uses_spaces(langs.target) else "(?!)"
         self._plain = re.compile(
@@ -85,11 +86,9 @@ class Quantities:
             if text[found.end() : found.end() + 1] == "-" and " " in high:  # 5 hundred-dollar bills
                 continue
             parts = self._source.scaled_parts(high)
-            named = self._symbols.get(found["name"])
-            more = "+" * bool(re.search("[多余]", high))
+            more = _more(high)
             if not found["low"]:
-                currency = found["currency"] or named
-                yield *found.span(), *self._amount(total(parts), found["sign"], currency, more)
+                yield *found.span(), *self._amount(total(parts), found["sign"], found["currency"], more)
                 continue
             low = self._source.value(found["low"]) or Decimal()
             is_range = low < parts[0][0] <= _WIDEST_RANGE * low and self._is_range(found)
@@ -100,8 +99,16 @@ class Quantities:
                     *self._amount(low * parts[0][1], found["sign"], found["currency"]),
                 )
             start = found.start("again") if found["again"] else found.start("high")
-            currency = found["again"] or named or (found["currency"] if is_range else None)
+            currency = found["again"] or (found["currency"] if is_range else None)
             yield start, found.end(), *self._amount(total(parts), "", currency, more)
+
+    def with_name(self, text: str, start: int, end: int, limit: int) -> Found | None:
+        """The `scaled` number at `start:end` with its currency, if the name of one follows before `limit`."""
+        name = self._name.match(text, end, limit)
+        if not (name and (found := self._scaled.fullmatch(text, start, end)) and not found["currency"]):
+            return None
+        value, more = total(self._source.scaled_parts(found["high"])), _more(found["high"])
+        return start, name.end(), *self._amount(value, found["sign"], self._symbols[name["name"]], more)
 
     def spelled(self, text: str, start: int, end: int) -> Iterator[Found]:
         """Such as "three million", for a language that counts in ten thousands and so needs arithmetic."""
@@ -169,6 +176,10 @@ class Quantities:
         if sign and sign not in "<>~≈":  # those are often put into words
             parts.append(frozenset(_SIGN_WORDS.get(sign, sign).split()))
         return (*parts, unit_names(unit, self._langs.target)) if unit else tuple(parts)
+
+
+def _more(number: str) -> str:
+    return "+" * bool(re.search("[多余]", number))
 
 
 @cache

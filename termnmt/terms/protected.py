@@ -58,7 +58,13 @@ def with_numbers(
         (quantities.spelled, "number" not in off),
         (quantities.plain, has_digits and "number" not in off),
     ]
-    found = list(requirements)
+    found = _in_order(list(requirements), line)
+    # Only now may 200万 take in the 美元 after it, which could have been a term.
+    for place, r in enumerate(found):
+        if r.quantity and r.span:
+            limit = found[place + 1].start if found[place + 1 : place + 2] else None
+            named = quantities.with_name(line, *r.span, limit or len(line))
+            found[place] = _number(line, *named) if named else r
     for find in (find for find, applies in finders if applies):
         for start, end in _gaps(found, len(line)):
             found += _apart(_number(line, *number) for number in find(line, start, end))
