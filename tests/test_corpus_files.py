@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from termnmt.errors import TermnmtError
 from termnmt.text.parallel import read_corpus, read_pairs
+from termnmt.text.tables import split_rows
 
 PAIRS = [("Hello, you.", "你好。"), ('It is "the" mask; wear it.', "戴上口罩。"), ("null", "007")]
 
@@ -72,3 +73,16 @@ sentences = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\t"))
 def test_any_pairs_survive_a_spreadsheet(tmp_path, pairs, delimiter):
     (tmp_path / "a.csv").write_bytes(table([("source", "target"), *pairs], delimiter))
     assert read_pairs(tmp_path / "a.csv", "utf-8") == pairs
+
+
+@pytest.mark.parametrize(
+    ("middle", "expected"),
+    [
+        (['dog\t狗\t"x', 'y\tz"'], [["dog", "狗", "x\ny\tz"]]),
+        (['dog\t狗\t"a\tb', 'c"'], [["dog", "狗", "a\tb\nc"]]),
+        (['dog\t狗\t"x', 'pipe\t管\t5"'], [["dog", "狗", '"x'], ["pipe", "管", '5"']]),
+    ],
+)
+def test_a_cell_with_a_tab_and_a_line_break_is_told_from_two_stray_quotes(middle, expected):
+    rows = [cells for _, cells in split_rows(["cat\t猫\t", *middle, "fish\t鱼\t"], "\t", "a.tsv")]
+    assert rows == [["cat", "猫", ""], *expected, ["fish", "鱼", ""]]

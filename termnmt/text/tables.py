@@ -14,8 +14,9 @@ _QuotedRow = list[tuple[str, bool]]  # each cell, and whether quotes enclosed it
 
 MAX_TITLES = 3  # lines of one cell at the top of a file without a header
 
-# A cell of a TSV and the character after it. A quoted cell with both tabs and line ends is two stray quotes.
+# A cell of a TSV and the character after it. Quotes around both tabs and line ends are taken for stray ones.
 _TSV_CELL = re.compile(r"""(?:"((?:[^"\t]++|"")*+|(?:[^"\n]++|"")*+)"|([^\t\n]*+))([\t\n])""")
+_ANY_TSV_CELL = re.compile(r"""(?:"((?:[^"]++|"")*+)"|([^\t\n]*+))([\t\n])""")
 _FORMULA = re.compile(r"'*\s*[=+@-]")
 
 
@@ -74,7 +75,8 @@ def _quoted_rows(lines: list[str]) -> dict[int, _QuotedRow]:
         if start < taken or '"' not in line:
             continue
         cells = []
-        for cell in _TSV_CELL.finditer(text, start):
+        pattern = _ANY_TSV_CELL if _is_one_row(text, start, width) else _TSV_CELL
+        for cell in pattern.finditer(text, start):
             cells.append((cell[2], False) if cell[1] is None else (cell[1].replace('""', '"'), True))
             # Two stray quotes would join two rows into one that is too wide, or two cells into one.
             is_stray = 0 < width < len(cells) and cell.end() > position
@@ -85,6 +87,15 @@ def _quoted_rows(lines: list[str]) -> dict[int, _QuotedRow]:
         else:
             rows[number], taken = cells, cell.end()
     return rows
+
+
+def _is_one_row(text: str, start: int, width: int) -> bool:
+    """Whether all its quotes, read as a spreadsheet's, make one whole row of lines that are no rows alone."""
+    for count, cell in enumerate(islice(_ANY_TSV_CELL.finditer(text, start), width), 1):
+        if cell[3] == "\n":
+            later_lines = text[start : cell.end() - 1].split("\n")[1:]
+            return count == width and all(line.count("\t") + 1 != width for line in later_lines)
+    return False
 
 
 def _is_from_spreadsheet(lines: list[str], rows: dict[int, _QuotedRow]) -> bool:
