@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from common import arguments, print_table, remembered
+from common import arguments, print_table, remembered, stuck_on_the_end
 from small_marian import opus_tokenizer, random_marian, train_marian
 from termnmt import Glossary, Translator, evaluate, train
 from termnmt.language.pairs import Langs
@@ -64,15 +64,10 @@ def placement(data: Path, model: Path) -> None:
         shares = scores.term_accuracy, scores.placement, sum(repaired) / len(repaired) if results else None
         return [name, f"{scores.bleu:.2f}", *("" if share is None else f"{share:.1%}" for share in shares)]
 
-    free = [result.text for result in translator.translate(lines)]
+    free = translator.translate(lines)
     runs = {name: translator.translate(lines, glossary, strategy=name) for name in ("auto", "placeholder")}
-    stuck = []
-    for text, result in zip(free, runs["auto"]):
-        targets = [term.target for term in result.terms]
-        stuck.append(
-            text + "".join(t * max(0, targets.count(t) - text.count(t)) for t in dict.fromkeys(targets))
-        )
-    rows = [row("no terms", free, []), row("missing terms stuck on the end", stuck, [])]
+    stuck = list(map(stuck_on_the_end, free, runs["auto"]))
+    rows = [row("no terms", [one.text for one in free], []), row("missing terms stuck on the end", stuck, [])]
     rows += [row(f"`--strategy {name}`", [one.text for one in run], run) for name, run in runs.items()]
     print_table(["TICO-19", "BLEU", "Terms", "Placement", "Repaired"], rows)
 

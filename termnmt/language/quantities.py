@@ -179,6 +179,7 @@ class Quantities:
 
 
 def _more(number: str) -> str:
+    """The plus sign for a Chinese "more than", as in 20多万."""
     return "+" * bool(re.search("[多余]", number))
 
 

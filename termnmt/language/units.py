@@ -31,9 +31,7 @@ def unit_names(symbol: str, language: str) -> frozenset[str]:
     """The ways in which `language` writes the first unit or the currency in `symbol`, itself included."""
     symbol = symbol.partition("/")[0]
     names = {symbol, symbol.replace("µ", "μ"), symbol.replace("μ", "µ"), *_MORE_NAMES.get(symbol, "").split()}
-    locales = [
-        locale_of(code) for code in [language, *(["zh", "zh_Hant"] * (base_language(language) == "zh"))]
-    ]
+    locales = _locales(language)
     if code := _CURRENCY_OF.get(symbol) or _currency_codes().get(symbol):
         names.update([code], (babel.numbers.get_currency_name(code, locale=locale) for locale in locales))
     for unit in _units_by_symbol().get(symbol.replace("µ", "μ").lower(), ()):
@@ -44,10 +42,11 @@ def unit_names(symbol: str, language: str) -> frozenset[str]:
 @cache
 def currency_symbols(language: str) -> dict[str, str]:
     """By the name that Chinese or Japanese puts after an amount. Other languages have none here."""
-    codes = [language, *(["zh", "zh_Hant"] * (base_language(language) == "zh"))] * (not uses_spaces(language))
+    if uses_spaces(language):
+        return {}
     return {
-        babel.numbers.get_currency_name(currency, locale=locale_of(code)): symbol
-        for code in codes
+        babel.numbers.get_currency_name(currency, locale=locale): symbol
+        for locale in _locales(language)
         for symbol, currency in reversed(_CURRENCY_OF.items())
     }
 
@@ -60,6 +59,11 @@ def with_currency(amount: str, symbol: str, language: str) -> str:
     return (
         f"{amount} {symbol}" if locale.currency_formats["standard"].pattern.endswith("¤") else symbol + amount
     )
+
+
+def _locales(language: str) -> list[babel.Locale]:
+    """Chinese text may have names in either script."""
+    return [locale_of(code) for code in [language, *(["zh", "zh_Hant"] * (base_language(language) == "zh"))]]
 
 
 @cache
