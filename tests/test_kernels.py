@@ -1,5 +1,8 @@
 """torch's private int8 operators work where they should, and are done without where they do not."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -54,3 +57,20 @@ def test_cudnn_is_switched_off_only_while_a_call_lasts():
         first.__exit__(None, None, None)  # as when two threads overlap
         assert not torch.backends.cuda.cudnn_sdp_enabled()
     assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_kernels_that_were_compiled_in_different_processes_work_together(tmp_path):
+    script = """
+import sys
+import numpy as np
+from termnmt.models.kernels.cached_attention import _kernel
+for width in map(int, sys.argv[1:]):
+    table, bias = np.ones((1, 1, width), np.float32), np.zeros((1, 1, 1), np.float32)
+    assert _kernel(width, width)(table, table, table, 0, np.zeros((1, 1), int), bias).sum() == width
+"""
+    for widths in ["4"], ["4", "8"], ["4", "8"]:
+        environment = os.environ | {
+            "NUMBA_CACHE_DIR": str(tmp_path),
+            "PYTHONHASHSEED": "0",
+        }  # names depend on it
+        subprocess.run([sys.executable, "-c", script, *widths], env=environment, check=True)

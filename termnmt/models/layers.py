@@ -65,18 +65,11 @@ class Attention(_Block):
         self.key_value = nn.Linear(shape.width, 2 * inner, bias)
         self.output = nn.Linear(inner, shape.width, bias)
         self.qk_gain = nn.Parameter(torch.ones(shape.head_width)) if shape.style.qk_norm else None
-        self.joint: nn.Module | None = None  # for translation, one layer in place of `query` and `key_value`
         nn.init.zeros_(self.output.weight)
 
     def queries_and_memory(self, x: Tensor, rotations: Tensor | None) -> tuple[Tensor, Tensor]:
         """Both of one input, for self-attention. `rotations` are as in `Context`, or [2, d] for one step."""
-        if not self.joint:
-            return self.queries(x, rotations), self.memory(x, rotations)
-        found = self.joint(x).unflatten(-1, (3, self.heads, -1))
-        if self.qk_gain is not None or rotations is not None:
-            both = found[..., :2, :, :].flatten(-3, -2)  # a view
-            both.copy_(self._prepared(both, rotations))
-        return found[..., 0, :, :], found[..., 1:, :, :]
+        return self.queries(x, rotations), self.memory(x, rotations)
 
     def queries(self, x: Tensor, rotations: Tensor | None = None) -> Tensor:
         """[..., H, d] of x [..., D], which comes from `read`."""
@@ -147,6 +140,10 @@ class Convolution(nn.Module):
         first_weight, second_weight = self.weight.to(first.dtype)
         return first * first_weight + second * second_weight
 
+    def step(self, inputs: Tensor, neighbours: Tensor) -> Tensor:
+        """The same for the entries [0 to 2, N] of `inputs` [E, D] that are `neighbours`."""
+        return torch.embedding(inputs, neighbours).mul_(self.weight[: neighbours.shape[0]]).sum(0)
+
 
 class Context(NamedTuple):
     """What self-attention over whole rows knows of each token's place."""
@@ -163,7 +160,7 @@ class StepContext(NamedTuple):
     own: CachedAttention
     source: CachedAttention
     rotations: Tensor | None  # [2, d]
-    neighbours: list[Tensor]  # the cache entries [N] of the token before and the one before that, if any
+    neighbours: Tensor  # [0 to 2, N]: the cache entries of the token before and the one before that, if any
 
 
 class Layer(nn.Module):
@@ -208,17 +205,18 @@ class Layer(nn.Module):
         `caches` hold the keys and values and, for a convolution, its inputs. Their last N entries are
         written here. `source` is cross-attention's table of keys and values.
         """
-        read = self.attention.read(x)
+        own, cross, added = self.attention, self.cross, slice(-x.shape[0], None)
+        read = own.read(x)
         if self.convolution:
-            caches[1][-len(x) :] = read
-            before = [caches[1].index_select(0, entries) for entries in context.neighbours]
-            taken = self.convolution(*before, *(torch.zeros_like(read) for _ in range(2 - len(before))))
+            caches[1][added] = read
+            taken = self.convolution.step(caches[1], context.neighbours)
             x, read = x + taken, read + taken
-        queries, caches[0][-len(x) :] = self.attention.queries_and_memory(read, context.rotations)
-        x = self.attention.add(x, self.attention.output(context.own.attend(queries, caches[0])))
-        queries = self.cross.queries(self.cross.read(x))
-        x = self.cross.add(x, self.cross.output(context.source.attend(queries, source)))
+        queries, caches[0][added] = own.queries_and_memory(read, context.rotations)
+        x = own.add(x, own.output(context.own.attend(queries, caches[0])))
+        queries = cross.queries(cross.read(x))
+        x = cross.add(x, cross.output(context.source.attend(queries, source)))
         return self._fed_forward(x), queries
 
     def _fed_forward(self, x: Tensor) -> Tensor:
-        return self.feed_forward.add(x, self.feed_forward(self.feed_forward.read(x)))
+        block = self.feed_forward
+        return block.add(x, block.forward(block.read(x)))

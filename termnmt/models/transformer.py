@@ -83,12 +83,12 @@ class TransformerState:
 
     def branch(self, parents: Tensor) -> None:
         """New hypotheses continue `parents` [N], each with a new entry at the end of the caches."""
-        used = self.used + len(parents)
+        used = self.used + parents.shape[0]
         added = torch.arange(self.used, used, device=parents.device)[:, None]
         self.ancestry = torch.cat([self.ancestry.index_select(0, parents), added], 1)
         self.source_entries = self.source_entries.index_select(0, parents)
         self.source_bias = self.source_bias.index_select(0, parents)
-        if used > len(self.caches[0][0]):
+        if used > self.caches[0][0].shape[0]:
             for caches in self.caches:
                 for place, cache in enumerate(caches):
                     caches[place] = cache.new_empty(2 * used, *cache.shape[1:])
@@ -120,6 +120,7 @@ class Transformer(Network):
             self.case_embedding = nn.Parameter(torch.zeros(len(CASES) - 1, shape.width))
         self.shortcut_gain = nn.Parameter(torch.ones(shape.width)) if style.alignment_head else None
         self.lexical_table = LexicalTable(size) if style.alignment_head else None
+        self.cache_dtype: torch.dtype | None = None  # of the search's keys and values, where it is narrower
         self._lead, self._convolution = int(style.lead), style.convolution
 
     def forward(self, source: Tensor, previous: Tensor) -> Tensor:
@@ -156,22 +157,22 @@ class Transformer(Network):
     def start(self, source: Tensor, max_length: int) -> TransformerState:
         (sentences, length), device = source.shape, source.device
         padding, places = (source == PAD)[:, None] * HIDDEN, torch.arange(length, device=device)
-        vectors, memories, entries, first = [], [], [], 0
+        parts, entries, first = [], [], 0
         for block in _blocks(source):
             width = block.shape[1]
             mask = F.pad((block == PAD)[:, None, None] * HIDDEN, (0, -width % _KEY_BLOCK), value=HIDDEN)
             [own] = self.lookup(block)
-            memories.append([m.flatten(0, 1) for m in self._encode(own, block, places[:width], mask)])
-            vectors.append(own.flatten(0, 1))
+            tables = [*self._encode(own, block, places[:width], mask), own]
+            parts.append([table.flatten(0, 1).to(self.cache_dtype) for table in tables])
             starts = torch.arange(first, first + block.numel(), width, device=device)
             entries.append(starts[:, None] + places.clamp(max=width - 1))
             first += block.numel()
-        sources = [torch.cat(layer) for layer in zip(*memories)]
+        *sources, vectors = (torch.cat(blocks) for blocks in zip(*parts))
         places, positions = torch.arange(max_length + self._lead, device=device), self.decoder_positions
         room = sentences * len(places)  # the caches double when they are full
         state = TransformerState(
             sources=sources,
-            source_vectors=torch.cat(vectors),
+            source_vectors=vectors,
             source_entries=torch.cat(entries),
             source_bias=padding,
             caches=[[table.new_empty(room, *table.shape[1:])] for table in sources],
@@ -202,9 +203,7 @@ class Transformer(Network):
             own=CachedAttention(state.ancestry, state.own_bias[:, :, -1 - step :]),
             source=CachedAttention(state.source_entries, state.source_bias),
             rotations=None if state.rotations is None else state.rotations[step],
-            neighbours=[
-                state.ancestry[:, step - back] for back in (1, 2) if self._convolution and back <= step
-            ],
+            neighbours=state.ancestry[:, -3:-1].T.flip(0) if self._convolution else state.ancestry,
         )
         for layer, memory, caches in zip(self.decoder, state.sources, state.caches):
             x, queries = cast(Layer, layer).step(

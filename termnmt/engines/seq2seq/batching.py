@@ -24,7 +24,8 @@ _BATCH_SIZE = {"cpu": 160, "cuda": 1024, "mps": 128}
 _FULL_STOPS = tuple(".?!。？！")
 _SENTENCE_CACHE = 256  # steps times beam; a batch of sentences that need more is made smaller
 _MOST_LOGITS = {"cpu": 1 << 24, "cuda": 1 << 28, "mps": 1 << 26}  # in one step
-_FEWEST_APART = 12  # sentences; smaller batches side by side only queue for the interpreter
+_STEP_COST = 8  # a step of search costs as much as this many more sentences in it
+_FEWEST_APART = 6  # sentences; smaller batches side by side only queue for the interpreter
 
 
 class SearchStyle(NamedTuple):
@@ -95,22 +96,32 @@ class Searcher:
     def _batches(self, requests: list[Request], size: int | None, beam: int) -> list[list[Request]]:
         """Of like length, longest first."""
         kind = self._device.type if self._device.type in _BATCH_SIZE else "cpu"
-        size = size or min(
-            _BATCH_SIZE[kind],
-            max(1, _MOST_LOGITS[kind] // (beam * len(self._classes.reserved))),
-            max(_FEWEST_APART, math.ceil(len(requests) / worker_count(self._device))),
-        )
         requests.sort(key=lambda request: len(request.source), reverse=True)
-        batches: list[list[Request]] = [[]]
-        longest = 0
+        share = math.inf if size else _share_of_work(requests, worker_count(self._device))
+        size = size or min(
+            _BATCH_SIZE[kind], max(1, _MOST_LOGITS[kind] // (beam * len(self._classes.reserved)))
+        )
+        batches: list[list[Request]] = []
+        longest = work = 0
         for request in requests:
             longest = max(longest, request.max_length)
             room = min(size, max(size, 64) * _SENTENCE_CACHE // (longest * beam))
-            if batches[-1] and len(batches[-1]) >= room:
+            if (
+                not batches
+                or len(batches[-1]) >= room
+                or (work >= share and len(batches[-1]) >= _FEWEST_APART)
+            ):
                 batches.append([])
-                longest = request.max_length
+                longest, work = request.max_length, _STEP_COST * len(request.source)
             batches[-1].append(request)
+            work += len(request.source)
         return sorted(batches, key=lambda batch: -len(batch) * len(batch[0].source))
+
+
+def _share_of_work(requests: Sequence[Request], workers: int) -> float:
+    """In source tokens, what each worker gets if all are to end together. `requests` are longest first."""
+    firsts = requests[:: math.ceil(len(requests) / workers)]  # of batches of equal size, roughly
+    return (sum(len(r.source) for r in requests) + _STEP_COST * sum(len(r.source) for r in firsts)) / workers
 
 
 def _token_classes(

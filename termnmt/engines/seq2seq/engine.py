@@ -107,7 +107,7 @@ class Seq2SeqEngine:
             if plan and plan.is_draft and options.beam > 1 and any(r.is_term for r in segment.requirements)
         }
         requests = [plan.request for plan in drafts.values()]
-        found = self._searcher.search(requests, options.updated(beam=1), check_cancelled) if drafts else []
+        found = self._searcher.search(requests, options.updated(beam=1), check_cancelled)
         lacking = {}
         for (place, plan), hypotheses in zip(drafts.items(), found):
             terms = [r for r in attempts[place].segment.requirements if r.is_term and r.targets]

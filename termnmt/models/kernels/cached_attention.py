@@ -26,8 +26,8 @@ class CachedAttention:
     def attend(self, queries: Tensor, table: Tensor) -> Tensor:
         """`queries` [N, H, d] over `table` [E, 2, H, d] of keys and values; the result is [N, H * d]."""
         if queries.is_cpu and queries.dtype == torch.float32:
-            keys = table.numpy().reshape(len(table), -1, table.shape[3])
-            return self._in_place(queries, keys, keys, queries.shape[1])
+            keys = _as_array(table)
+            return self._in_place(queries.numpy(), keys, keys, keys.shape[1] // 2)
         keys_, values = table[self._entries].permute(2, 0, 3, 1, 4)
         bias = self._bias[:, :, None].to(keys_.dtype).contiguous()
         return F.scaled_dot_product_attention(queries[:, :, None], keys_, values, bias).flatten(1)
@@ -35,24 +35,37 @@ class CachedAttention:
     def first_head_mean(self, queries: Tensor, table: Tensor, values: Tensor) -> Tensor:
         """[N, D]: the mean of other `values` [E, D] under the weights that the first head has in `attend`."""
         if queries.is_cpu and queries.dtype == torch.float32:
-            keys = table.numpy().reshape(len(table), -1, table.shape[3])
-            return self._in_place(queries[:, :1], keys, values.numpy()[:, None], 0)
+            return self._in_place(queries.numpy()[:, :1], _as_array(table), _as_array(values), 0)
         scores = (table[self._entries, 0, 0] @ queries[:, 0, :, None])[:, :, 0].float()
         weights = (scores * queries.shape[2] ** -0.5 + self._bias[:, 0]).softmax(1)
         return F.embedding_bag(self._entries, values, mode="sum", per_sample_weights=weights.to(values.dtype))
 
-    def _in_place(self, queries: Tensor, keys: np.ndarray, values: np.ndarray, first_value: int) -> Tensor:
+    def _in_place(
+        self, queries: np.ndarray, keys: np.ndarray, values: np.ndarray, first_value: int
+    ) -> Tensor:
         """Reads the entries where they lie, several times faster than a CPU's small dense products."""
         kernel = _kernel(keys.shape[2], values.shape[2])
-        mixed = kernel(np.ascontiguousarray(queries.numpy()), keys, values, first_value, *self._arrays)
+        mixed = kernel(np.ascontiguousarray(queries), keys, values, first_value, *self._arrays)
         return torch.from_numpy(mixed.reshape(len(mixed), -1))
+
+
+def _as_array(table: Tensor) -> np.ndarray:
+    """[E, any, width]. NumPy has no bf16, so that is passed as its bits."""
+    array = (table.view(torch.int16) if table.dtype == torch.bfloat16 else table).numpy()
+    return array.reshape(len(array), -1, array.shape[-1])
+
+
+@compiled
+def _number(stored: np.int16 | np.float32) -> np.float32:
+    if isinstance(stored, np.int16):
+        return np.int32(np.int32(stored) << 16).view(np.float32)
+    return stored
 
 
 @cache
 def _kernel(key_width: int, value_width: int) -> Callable[..., np.ndarray]:
     """The widths are constants, so that the innermost loops are unrolled."""
 
-    @compiled
     def attend(
         queries: np.ndarray,
         keys: np.ndarray,
@@ -74,7 +87,7 @@ def _kernel(key_width: int, value_width: int) -> Callable[..., np.ndarray]:
                 for head in range(heads):
                     score = np.float32(0)
                     for i in range(key_width):
-                        score += queries[n, head, i] * keys[entry, head, i]
+                        score += queries[n, head, i] * _number(keys[entry, head, i])
                     scores[head, place] = score * scale + bias[bias_row, min(head, bias.shape[1] - 1), place]
             for head in range(heads):
                 peak, total = np.float32(-np.inf), np.float32(0)
@@ -89,7 +102,9 @@ def _kernel(key_width: int, value_width: int) -> Callable[..., np.ndarray]:
                 for head in range(heads):
                     weight = scores[head, place] * totals[head]
                     for i in range(value_width):
-                        mixed[n, head, i] += weight * values[entry, first_value + head, i]
+                        mixed[n, head, i] += weight * _number(values[entry, first_value + head, i])
         return mixed
 
-    return attend
+    # Numba links by name, and would confuse a cached kernel with one for other widths.
+    attend.__qualname__ = f"attend_{key_width}_{value_width}"
+    return compiled(attend)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from termnmt.models.kernels.rounding import TINY, as_rows, quantised, rotated_rows
+from termnmt.models.kernels.rounding import TINY, as_rows, quantised, rescale
 from termnmt.search.interface import Logits
 
 
@@ -43,38 +43,53 @@ def has_int8(device: torch.device) -> bool:
 
 
 class Int8Linear(nn.Module):
-    """A linear layer whose `weight` [out, in] is rounded to integers of at most `weight_range`."""
+    """A linear layer whose `weight` [out, in] is rounded to integers of at most `weight_range`.
+
+    Between the calls to torch it works on NumPy arrays, whose small operations cost less.
+    """
+
+    _rotates = False
 
     def __init__(self, weight: Tensor, bias: Tensor | None, weight_range: int | None = None) -> None:
         super().__init__()
-        integers, scales = quantised(as_rows(weight.detach()), 0, weight_range or _weight_range())
+        most = weight_range or _weight_range()
+        integers, scales = quantised(as_rows(weight.detach()), 0, most, self._rotates)
         signed = torch.from_numpy(integers[: len(scales)].view(np.int8))
         packed = torch.ops.onednn.qlinear_prepack(signed, None)
         self._weights = packed, torch.from_numpy(scales), torch.zeros(len(scales), dtype=torch.long)
         self._multiply = torch.ops.onednn.qlinear_pointwise.default
-        self._bias = None if bias is None else bias.detach()
+        self._has_bias = bias is not None
+        self._bias = np.zeros_like(scales) if bias is None else bias.detach().numpy()
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.rescaled(*self.product(x))
+    def __call__(self, x: Tensor) -> Tensor:
+        return torch.from_numpy(self.rows(x).reshape(*x.shape[:-1], -1))
+
+    def rows(self, x: Tensor) -> np.ndarray:
+        """The result as a matrix."""
+        return self.rescaled(*self.product(as_rows(x)))
 
     def logits(self, x: Tensor) -> Logits:
-        return Logits(*self.product(x)) if self._bias is None else Logits(self(x))
+        if self._has_bias:
+            return Logits(self(x))
+        product, scales = self.product(as_rows(x))
+        return Logits(torch.from_numpy(product), torch.from_numpy(scales[:, None]))
 
-    def product(self, x: Tensor, activation: str = "none", *, signed: bool = True) -> tuple[Tensor, Tensor]:
-        """The result without its bias, as a matrix and the scale of each of its rows.
+    def product(
+        self, x: np.ndarray, *, relu: bool = False, signed: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The result for x [rows, in] without its bias, and the scale of each of its rows.
 
         An `x` that is not `signed` has no negative values, and gets twice the levels.
         """
-        zero, shape = 128 if signed else 0, x.shape[:-1]
-        integers, scales = quantised(as_rows(x), zero, 255 - zero)
-        inputs = torch.from_numpy(integers), 1.0, zero
+        zero = 128 if signed or self._rotates else 0
+        integers, scales = quantised(x, zero, 255 - zero, self._rotates)
+        inputs, activation = (torch.from_numpy(integers), 1.0, zero), "relu" if relu else "none"
         product = self._multiply(*inputs, *self._weights, None, 1.0, 0, torch.float32, activation, [], "")
-        rows = product.numpy()[: len(scales)]  # NumPy slices faster
-        return torch.from_numpy(rows.reshape(*shape, -1)), torch.from_numpy(scales.reshape(*shape, 1))
+        return product.numpy()[: len(scales)], scales
 
-    def rescaled(self, product: Tensor, scales: Tensor) -> Tensor:
-        product.mul_(scales)
-        return product if self._bias is None else product.add_(self._bias)
+    def rescaled(self, product: np.ndarray, scales: np.ndarray) -> np.ndarray:
+        rescale(product, scales, self._bias)
+        return product
 
 
 class RotatedInt8Linear(Int8Linear):
@@ -83,11 +98,7 @@ class RotatedInt8Linear(Int8Linear):
     One rotation of both the input and the weights changes no product, and spreads each dimension over 64.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__(torch.from_numpy(rotated_rows(as_rows(weight.detach()))), bias)
-
-    def product(self, x: Tensor, activation: str = "none", *, signed: bool = True) -> tuple[Tensor, Tensor]:
-        return super().product(torch.from_numpy(rotated_rows(as_rows(x)).reshape(x.shape)), activation)
+    _rotates = True
 
 
 class Int8Output:
@@ -108,13 +119,17 @@ class Int8Output:
 
 
 class Int8FeedForward(nn.Module):
-    """Two layers around a ReLU, without biases. A row's scale passes through, so it is applied once."""
+    """Two layers without biases around a ReLU, which may be `squared`. A row's scale passes through."""
 
-    def __init__(self, expand: Int8Linear, output: Int8Linear) -> None:
+    def __init__(self, expand: Int8Linear, output: Int8Linear, *, squared: bool = False) -> None:
         super().__init__()
-        self._expand, self._output = expand, output
+        self._layers, self._squared = (expand, output), squared
 
-    def forward(self, x: Tensor) -> Tensor:
-        inner, first_scales = self._expand.product(x, "relu")
-        product, scales = self._output.product(inner, signed=False)
-        return self._output.rescaled(product, scales * first_scales)
+    def __call__(self, x: Tensor) -> Tensor:
+        expand, output = self._layers
+        inner, first_scales = expand.product(as_rows(x), relu=True)
+        if self._squared:
+            inner *= inner
+            first_scales *= first_scales
+        product, scales = output.product(inner, signed=False)
+        return torch.from_numpy(output.rescaled(product, scales * first_scales).reshape(x.shape))
