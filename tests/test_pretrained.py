@@ -353,6 +353,10 @@ def test_attention_is_shown_for_a_pretrained_model(t5):
 
 
 @torch.no_grad()
+def test_a_lone_word_is_not_written_as_the_end_of_a_compound(t5):
+    assert [result.text for result in t5.translate(["table", "field"])] == ["Tabelle", "Feld"]
+
+
 def test_the_int8_output_layer_copes_with_a_huge_dimension():
     if not int8.has_int8(CPU):
         pytest.skip("this CPU has no int8 path")

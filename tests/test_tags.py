@@ -114,6 +114,33 @@ def test_a_label_is_translated_on_its_own_and_stays_whole():
     )
 
 
+def test_square_brackets_stay_around_their_own_translation():
+    script = {
+        "Music": "音乐",
+        "a mask": "一个口罩",
+        "He wore [a mask] there [2, 3].": "他在那里戴了[一个口罩][2, 3]。",
+    }
+    result = one(scripted(script), "[Music] He wore [a mask] there [2, 3].", {"mask": "口罩"})
+    assert (result.text, result.issues) == ("[音乐] 他在那里戴了[一个口罩][2, 3]。", [])
+    assert result.text[slice(*result.terms[0].target_span)] == "口罩"
+
+
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [
+        ('Open <a title="[an old one]">it</a>.', {}),
+        ("Open `a [b c]` or file[s].", {}),
+        ("Open [it](a.html).", {}),
+        ("Open the [Esc] key.", {"terms": {"[Esc] key": "[Esc]键"}}),
+        ("Open [it].", {"unprotect": ["symbol"]}),
+    ],
+)
+def test_other_square_brackets_are_not_translated_apart(line, options):
+    engine = FakeEngine(lambda attempt: "打开。")
+    Translator(engine).translate([line], **options)
+    assert len({attempt.segment.text for attempt in engine.asked}) == 1
+
+
 def test_no_term_is_found_in_markup():
     line = '<span class="button">here</span> [it](button.html) <button/> and the _button_'
     [term] = Glossary({"button": "按钮"}).match(line)

@@ -1,6 +1,6 @@
 """Parts of a line that are translated on their own, and are then one placeholder in their sentence.
 
-These are ICU plurals and selects, and labels such as <b>Save As</b>.
+These are ICU plurals and selects, labels such as <b>Save As</b>, and text in square brackets.
 """
 
 import re
@@ -21,12 +21,16 @@ from termnmt.terms.requirement import Requirement
 
 _LABEL = re.compile(r"[^\W\d_][^.!?;:\t<>{}*]{0,80}")
 _LABEL_WORDS = 8
+# A citation such as [3, 4], or else words that are no Markdown link and no ending, as in file[s].
+_BRACKETED = re.compile(r"\[\d[\d ,;–-]{0,40}\](?!\()|(?<![A-Za-z\d\]!\\])\[[^\[\]\t<>]{1,200}\](?![(\[])")
+_AT_EDGE = re.compile(r"(?:^|[.!?。！？\]])\s*$")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
 class Nested(NamedTuple):
     span: Span  # in its line
     line: Line  # as a line of its own
+    is_bracketed: bool = False  # the brackets lie outside its span, and go with it
 
 
 def nested_lines(
@@ -40,11 +44,33 @@ def nested_lines(
     # Where words inflect, a label must agree with its sentence.
     if with_labels and not (engine.reads_tags or inflects(engine.langs.target)):
         spans = sorted([*spans, *_labels(line, spans, options)])
+    bracketed = set()
+    if with_labels and "[" in text and not (engine.reads_tags or "symbol" in options.unprotect):
+        bracketed = set(_in_brackets(line, spans, options))
+        spans = sorted([*spans, *bracketed])
     inside = _by_span(matches.requirements, spans) if spans else []
     return [
-        Nested((start, end), (text[start:end], Matches([r.moved(start.__rsub__) for r in own])))
-        for (start, end), own in zip(spans, inside)
+        Nested((a, b), (text[a:b], Matches([r.moved(a.__rsub__) for r in own])), (a, b) in bracketed)
+        for (a, b), own in zip(spans, inside)
     ]
+
+
+def _in_brackets(line: Line, nested: Sequence[Span], options: TranslateOptions) -> Iterator[Span]:
+    """What square brackets enclose. A small model would drop them, and often the words in them too."""
+    text, matches = line
+    required = [*nested, *(r.span for r in matches.requirements if r.span)]
+    taken, in_nested = ({place for span in spans for place in range(*span)} for spans in (required, nested))
+    tagged = untagged(text, options.protection, nested)
+    for found in _BRACKETED.finditer(text):
+        start, end = found.span()
+        first = tagged.to_text(start)
+        if (
+            any(map(str.isalnum, found[0]))
+            and taken.isdisjoint((start, end - 1))
+            and in_nested.isdisjoint(range(start, end))
+            and tagged.to_line((first, first + end - start)) == (start, end)  # no markup in it or around it
+        ):
+            yield start + 1, end - 1
 
 
 def _labels(line: Line, messages: Sequence[Span], options: TranslateOptions) -> Iterator[Span]:
@@ -76,10 +102,17 @@ def with_translated(line: Line, nested: Sequence[Nested], translations: Sequence
     """The line, requiring the translation of each nested line in place of all that is inside it."""
     text, matches = line
     kept = _by_span(matches.requirements, [inner.span for inner in nested])[-1]
-    whole = [
-        Requirement(source, *span, (translation.text,), kind="protected", category="nested")
-        for (span, (source, _)), translation in zip(nested, translations)
-    ]
+    whole = []
+    for ((start, end), _, is_bracketed), translation in zip(nested, translations):
+        target, is_fixed = translation.text, False
+        if is_bracketed:
+            start, end, target = start - 1, end + 1, f"[{target}]"
+            is_fixed = bool(_AT_EDGE.search(text[max(0, start - 8) : start]))  # it belongs to no sentence
+        whole.append(
+            Requirement(
+                text[start:end], start, end, (target,), kind="protected", category="nested", fixed=is_fixed
+            )
+        )
     return text, matches._replace(requirements=[*kept, *whole])
 
 
@@ -91,7 +124,7 @@ def with_inner_results(
 ) -> Translation:
     """With the terms and issues of the nested lines, whose translations begin at `starts` in it."""
     terms = outer.terms + [
-        _shifted(term, inner.span[0], start)
+        _shifted(term, inner.span[0], start + inner.is_bracketed)
         for inner, translation, start in zip(nested, translations, starts)
         for term in translation.terms
     ]

@@ -41,6 +41,7 @@ _UNKNOWN_PIECE = FIRST_PIECE + UNKNOWN
 _DRAFT_REWARD = 0.5
 _PRONOUNS = {"en": "it"}
 _BARE_NUMBER = re.compile(r"\W?[\d.,/–万萬亿億+-]+%?")
+_LOOSE_HYPHEN = re.compile(r"-[^\W\d]")  # t5-small writes "table" as the end of a compound: "-Tabelle"
 _SHORT_WORD = 4  # characters
 _CASELESS_ENDS = tuple("。？！")
 _SHOWN_TARGETS = 3  # in one tag
@@ -76,6 +77,7 @@ class Plan(NamedTuple):
     slots: dict[int, Slot]  # by token
     corrections: Corrections
     is_capitalised: bool  # whether its first letter is to be made a capital
+    may_start_with_hyphen: bool
     is_draft: bool = False
 
 
@@ -179,7 +181,10 @@ class Planner:
             request = self._with_match(request, segment, marks)
         begins_sentence = segment.text[0].isupper() or segment.text.endswith(_CASELESS_ENDS)
         is_capitalised = options.inflect and begins_sentence and any(r.is_term for r in segment.requirements)
-        return Plan(request, marks, slots, corrections, is_capitalised)
+        has_hyphen = any(target.startswith("-") for r in segment.requirements for target in r.targets)
+        return Plan(
+            request, marks, slots, corrections, is_capitalised, has_hyphen or not segment.text[0].isalpha()
+        )
 
     def _with_match(self, request: Request, segment: Segment, marks: Sequence[Mark]) -> Request:
         """The translation is expected to be as long as the match's, but for what the sources differ by."""
@@ -357,6 +362,9 @@ class PretrainedPlanner(Planner):
         parts = super().restore(tokens, plan)
         if parts[-2:] == [" ", "."]:  # as its own tokenizer tidies up
             parts[-2] = ""
+        if not plan.may_start_with_hyphen and _LOOSE_HYPHEN.match("".join(parts[:4])):
+            first = next(place for place, part in enumerate(parts) if part)
+            parts[first] = parts[first][1:]
         return parts
 
 
