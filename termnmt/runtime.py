@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # oneDNN keeps a kernel for each shape. Training's shapes seldom recur, and by default its 1,024 kernels
 # pin gigabytes of freed memory.
@@ -24,15 +25,27 @@ def tune_process() -> None:
     """
     for name, size in _KERNEL_CACHES.items():
         os.environ.setdefault(name, size)
-    if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:
-        import ctypes
-
+    if glibc := _glibc():
         # Otherwise search spends a tenth of its time in page faults.
         for setting, value in _MALLOC_SETTINGS.items():
-            ctypes.CDLL(None).mallopt(setting, value)
+            glibc.mallopt(setting, value)
     # Collections would walk torch's many objects again and again while it loads, and once more at the end.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def release_free_memory() -> None:
+    """Give back what glibc keeps between blocks that are in use. Filling it again takes time."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+def _glibc() -> Any:
+    import ctypes
+
+    return (
+        ctypes.CDLL(None) if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names else None
+    )
 
 
 @contextmanager

@@ -36,10 +36,11 @@ class _OutputLoss(torch.autograd.Function):
         # The smoothed share of the target is the same in every row, so it needs no pass over the logits.
         weight_grad = (hidden.sum(0, dtype=weight.dtype) * (-smoothing / len(weight))).repeat(len(weight), 1)
         hidden_grads, likelihoods = [], []
-        for block, block_labels in zip(hidden.split(rows), labels[:, None].split(rows)):
+        for block, block_labels in zip(hidden.split(rows), labels.split(rows)):
             grad = F.linear(block, low_weight, low_bias).softmax(1)  # [rows, vocabulary]
-            likelihoods.append(grad.gather(1, block_labels))
-            grad.scatter_(1, block_labels, likelihoods[-1] - (1 - smoothing))
+            places = torch.arange(len(block), device=block.device), block_labels
+            likelihoods.append(grad[places])
+            grad[places] = likelihoods[-1] - (1 - smoothing)  # `scatter_` would copy all of a bf16 block
             hidden_grads.append(grad @ low_weight)
             weight_grad += grad.T @ block
         ctx.save_for_backward(torch.cat(hidden_grads)[:count], weight_grad)

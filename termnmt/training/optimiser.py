@@ -120,7 +120,7 @@ class _Adam(_Part):
             rate = rate * (parameter.norm() / parameter.numel() ** 0.5).clamp(min=_SMALLEST_SCALE)
         adamw(
             list(self.parameters),
-            [gradient * clip for gradient in self.gradients],
+            [gradient.mul_(clip) for gradient in self.gradients],
             exp_avgs=self._state["exp_avg"],
             exp_avg_sqs=self._state["exp_avg_sq"],
             max_exp_avg_sqs=[],

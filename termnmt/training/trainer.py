@@ -17,6 +17,7 @@ from termnmt.models.devices import without_cudnn_attention
 from termnmt.models.folder import SavedModel, Weights, all_finite
 from termnmt.models.presets import TransformerShape
 from termnmt.models.training_log import LogRecord
+from termnmt.runtime import release_free_memory
 from termnmt.training.budget import Budget
 from termnmt.training.checkpoint import BACK_TRANSLATED, Checkpoint, flattened, restore
 from termnmt.training.data.batches import batches
@@ -30,8 +31,10 @@ from termnmt.training.stopping import Stop
 
 logger = logging.getLogger(__name__)
 
+_JOINING_WIDTH = 192  # a narrower model has too little time to gain from joined pairs
 _REPORT_SECONDS = 1.0
 _SAVE_SECONDS = 45.0  # between saves that take up to a second, and longer in proportion: about 2% at most
+_LARGE_SAVE = 128 << 20  # bytes
 _LONGEST_UNVALIDATED = 300  # seconds
 
 _ALLOCATOR = re.compile(r"can't allocate memory|not enough memory|out of memory|bad_alloc|bad allocation")
@@ -81,8 +84,12 @@ class Trainer:
         packing = isinstance(config.model, TransformerShape) and not (
             model.info.pretrained or config.reads_own_guesses
         )
-        self._batches = batches(marker, batch_tokens, config.seed, counters.epoch, packing=packing)
+        joining = model.network.lexical_table is not None and model.network.width >= _JOINING_WIDTH
+        self._batches = batches(
+            marker, batch_tokens, config.seed, counters.epoch, packing=packing, joining=joining
+        )
         self._budget = Budget(config, counters, started)
+        release_free_memory()  # that of the preparation
         self._loss, self._loss_tokens = torch.zeros((), device=world.device), 0  # since the last report
         self._reported = self._validated = time.monotonic()
         self._next_save, self._saved_step = self._reported + _SAVE_SECONDS, 0
@@ -211,6 +218,8 @@ class Trainer:
         self._check_finite()
         self._budget.note_command_time()
         tensors = flattened(self._learnt() | self._selector.state())
+        if sum(tensor.nbytes for tensor in tensors.values()) > _LARGE_SAVE:
+            release_free_memory()  # the steps' memory, which the save's copies could not use
         Checkpoint(self._state, self._selector.files() | self._unsaved, tensors).save(self._folder)
         self._saved_step = self._counters.step
         self._unsaved = {}

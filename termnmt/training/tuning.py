@@ -8,10 +8,10 @@ from typing import Any
 
 from termnmt.config import TranslateOptions
 
-SHORT_CLAUSES = 12  # pieces
+USUAL_CLAUSES = 20  # pieces
 # A weak model stops early and skips the middle of long sentences; these make up for it.
 LENGTH_TRIALS: Mapping[str, Sequence[Any]] = {
-    "clause_pieces": (SHORT_CLAUSES, 20, 32, 1000),
+    "clause_pieces": (12, USUAL_CLAUSES, 32, 1000),
     "coverage": (0.5, 1.5),
     "length_reward": (1.0, 3.0, 2.0, 4.0),
 }
@@ -24,10 +24,12 @@ def tune(
     start: TranslateOptions,
     trials: Mapping[str, Sequence[Any]],
     deadline: float = math.inf,
+    worthwhile: float = WORTHWHILE,
 ) -> TranslateOptions:
     """From `start`, try the values of one option in `trials` after another, and keep each that helps.
 
-    `measure` gives the BLEU of a choice. No trial begins that would end after the monotonic time `deadline`.
+    `measure` gives the BLEU of a choice, which must grow by the factor `worthwhile`. No trial begins that
+    would end after the monotonic time `deadline`.
     """
     longest = 0.0
 
@@ -43,7 +45,7 @@ def tune(
 
     best = start
     for name, values in trials.items():
-        to_beat = bleu(best) * WORTHWHILE
+        to_beat = bleu(best) * worthwhile
         rival = max((best.updated(**{name: value}) for value in values), key=bleu, default=best)
         if bleu(rival) > to_beat:
             best = rival

@@ -22,10 +22,11 @@ from termnmt.text.parallel import Pair
 from termnmt.training.data.batches import Group
 from termnmt.training.data.cleaning import clean
 from termnmt.training.data.packing import by_length
-from termnmt.training.tuning import LENGTH_TRIALS, SHORT_CLAUSES, tune
+from termnmt.training.tuning import LENGTH_TRIALS, USUAL_CLAUSES, tune
 from termnmt.translator import Translator
 
 _PROBE = 24  # pairs that are translated to see how many there is time for
+_CHANCE_GAIN = 0.4  # over the root of the number of pairs: about two standard errors of a ratio of BLEU
 _LOSS_PAIRS = 100
 _LOSS_BATCH_TOKENS = 512  # their logits are in memory together
 
@@ -102,13 +103,17 @@ def calibrated(model: SavedModel, pairs: Sequence[Pair], deadline: float) -> Sav
     score(model, pairs[:_PROBE])
     now, trials = time.monotonic(), sum(map(len, LENGTH_TRIALS.values()))
     pairs = pairs[: int(min(len(pairs), max(_PROBE, _PROBE * (deadline - now) / (now - started) / trials)))]
-    # Clauses are faster, and safer on sentences unlike the training text, so longer pieces must score better.
     defaults = model.info.decoding
     start = TranslateOptions(
-        length_reward=defaults.length_reward, coverage=defaults.coverage, clause_pieces=SHORT_CLAUSES
+        length_reward=defaults.length_reward, coverage=defaults.coverage, clause_pieces=USUAL_CLAUSES
     )
+    worthwhile = 1 + _CHANCE_GAIN / len(pairs) ** 0.5
     best = tune(
-        lambda options: score(model, pairs, **options.as_dict()).score, start, LENGTH_TRIALS, deadline
+        lambda options: score(model, pairs, **options.as_dict()).score,
+        start,
+        LENGTH_TRIALS,
+        deadline,
+        worthwhile,
     )
     return with_defaults(
         length_reward=best.length_reward, clause_pieces=best.clause_pieces, coverage=best.coverage

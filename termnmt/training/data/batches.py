@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from termnmt.models.tokenizers.vocabulary import BOS, EOS, PAD
-from termnmt.training.data.marking import Marker
+from termnmt.training.data.marking import Example, Marker
 from termnmt.training.data.packing import BatchLayout, by_length, packed
 
 _POOL_BATCHES = 300  # about this many batches are made and sorted at a time
-_JOINED_SHARE = 0.01
-_JOINED_CHARS = 300
+_DENSE_SHARE, _DENSE_CHARS = 0.01, 300  # examples of many pairs that are full of terms, and their length
+_JOINED_SHARE, _JOINED_CHARS = 0.5, 170  # the same for two pairs together, which teach long sentences
 _PHRASE_SHARE = 0.04  # examples that are a word or phrase alone, for each other example
 
 
@@ -50,7 +50,13 @@ class Group(NamedTuple):
 
 
 def batches(
-    marker: Marker, batch_tokens: int, seed: int, after: float = 0, *, packing: bool = False
+    marker: Marker,
+    batch_tokens: int,
+    seed: int,
+    after: float = 0,
+    *,
+    packing: bool = False,
+    joining: bool = False,
 ) -> Iterator[Group]:
     """The stream from where `after` epochs are done."""
     size = len(marker.sources)
@@ -64,9 +70,7 @@ def batches(
                 continue
             if pool:  # so that it does not depend on the pools that are skipped
                 rng.seed(f"{seed} {epoch} {pool}")
-            examples = [
-                marker.example(pairs, rng) for pairs in _sometimes_joined(order[pool::pools], marker, rng)
-            ]
+            examples = list(_examples(order[pool::pools], marker, rng, _JOINED_SHARE * joining))
             examples += filter(None, [marker.phrase(rng) for _ in range(int(_PHRASE_SHARE * len(examples)))])
             groups = packed(examples, batch_tokens, rng) if packing else by_length(examples, batch_tokens)
             rng.shuffle(groups)
@@ -75,14 +79,22 @@ def batches(
                     yield Group(group, reached)
 
 
-def _sometimes_joined(order: list[int], marker: Marker, rng: random.Random) -> Iterator[list[int]]:
+def _examples(order: list[int], marker: Marker, rng: random.Random, joined_share: float) -> Iterator[Example]:
+    """Of the pairs in `order`, some of them joined."""
+    sources = marker.sources
     while order:
         pairs = [order.pop()]
-        if rng.random() < _JOINED_SHARE:
-            room = rng.randrange(_JOINED_CHARS) - len(marker.sources[pairs[0]])
-            while order and (room := room - len(marker.sources[order[-1]])) > 0:
+        if dense := rng.random() < _DENSE_SHARE:
+            room = rng.randrange(_DENSE_CHARS) - len(sources[pairs[0]])
+            while order and (room := room - len(sources[order[-1]])) > 0:
                 pairs.append(order.pop())
-        yield pairs
+        elif (
+            order
+            and rng.random() < joined_share
+            and len(sources[pairs[0]] + sources[order[-1]]) < _JOINED_CHARS
+        ):
+            pairs.append(order.pop())
+        yield marker.example(pairs, rng, dense=dense and len(pairs) > 1)
 
 
 def _padded(rows: Sequence[list[int]], width: int) -> np.ndarray:

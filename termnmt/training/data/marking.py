@@ -88,9 +88,9 @@ class Marker:
         self._sibling = np.empty_like(order)
         self._sibling[order] = np.roll(order, -1)
 
-    def example(self, pairs: Sequence[int], rng: random.Random) -> Example:
-        """One pair, or several joined into a long example that is dense with terms."""
-        dense = len(pairs) > 1 or rng.random() < _DENSE_SHARE * self._marked_share
+    def example(self, pairs: Sequence[int], rng: random.Random, *, dense: bool = False) -> Example:
+        """One pair, or several end to end. A `dense` one has as many terms as fit, as do a few others."""
+        dense = dense or rng.random() < _DENSE_SHARE * self._marked_share
         marked = self._marked_share > 0 and (dense or rng.random() < self._marked_share)
         slots: list[int] = []
         source = target = ""
