@@ -20,7 +20,7 @@ _LONG_RUN_STEPS = 4000  # a run with fewer gets higher rates and less momentum
 _TINY_TOKENS = 0.9e6  # after these, the tiny Transformer has overtaken the micro
 # The output layer is costly, so an aligned Transformer gets fewer target than source pieces.
 _TARGET_SHARE, _FEWEST_TARGET_PIECES = 0.6, 3000
-_MOST_BATCH, _MOST_CPU_BATCH = 16_384, 3840  # tokens; the latter keeps a process within 3 GB
+_MOST_BATCH, _MOST_CPU_BATCH = 16_384, 3840  # tokens; the latter, up to width 256, bounds a process's memory
 _DEFAULT_MINUTES = 15
 _MOST_EPOCHS = 60  # more gain nothing
 _FEWEST_STEPS = 400  # a tiny corpus gets more epochs, to reach these
@@ -92,7 +92,7 @@ def complete(
     smallest = micro if time_for(tiny) < min(_TINY_TOKENS, 10 * tokens) else tiny
     shape = chosen or [smallest, *filter(suits, larger if smallest is tiny else [])][-1]
     seen = tokens_seen(shape, config.batch_tokens or 2048)
-    most = _MOST_CPU_BATCH * processes if device.type == "cpu" else _MOST_BATCH
+    most = _MOST_CPU_BATCH * processes * min(1, 256 / shape.width) if device.type == "cpu" else _MOST_BATCH
     batch_tokens = config.batch_tokens or int(min(most, max(512, min(2000, tokens / 100), 1.2 * seen**0.5)))
     dropout = 0.0 if config.dropout is None and len(pairs) < FEWEST_TO_GENERALISE else config.dropout
     if dropout is None:  # needed only once the data is seen many times
