@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from termnmt.training.run import train
     from termnmt.translator import Translator
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Cancelled",
     "Entry",

@@ -1,13 +1,15 @@
 """Several examples in a row train as they would in a row each."""
 
 import random
+from itertools import chain, takewhile
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from termnmt.models.presets import ALIGNED, Style, TransformerShape
 from termnmt.models.tokenizers.vocabulary import EOS
-from termnmt.training.data.batches import Group
+from termnmt.training.data.batches import Group, batches
 from termnmt.training.data.packing import by_length, packed
 from test_models import network_of
 
@@ -47,3 +49,16 @@ def test_examples_in_one_row_do_not_see_each_other(style):
     layouts = packed(examples, 200, random.Random(0))
     assert max(len(row) for layout in layouts for row in layout.rows) > 3
     torch.testing.assert_close(vectors(layouts), vectors(by_length(examples, 1)), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("joining", "fewest", "most"), [(False, 0, 0.03), (True, 0.35, 0.55)])
+def test_an_epoch_holds_each_pair_once_alone_or_joined(joining, fewest, most):
+    marker = SimpleNamespace(
+        sources=["a few words"] * 900 + ["long " * 70] * 100,
+        example=lambda pairs, rng, dense: (pairs, [3]),
+        phrase=lambda rng: None,
+    )
+    groups = takewhile(lambda group: group.epoch <= 1, batches(marker, 64, 1, joining=joining))
+    examples = [pairs for group in groups for row in group.layout.rows for pairs, _ in row]
+    assert sorted(chain(*examples)) == list(range(1000))
+    assert fewest <= sum(len(pairs) > 1 for pairs in examples) / len(examples) <= most

@@ -82,7 +82,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, data, before_step, 
 def test_the_stream_of_batches_resumes_in_any_pool(monkeypatch):
     monkeypatch.setattr(batches, "_POOL_BATCHES", 5)
     marker = SimpleNamespace(
-        sources=["a few words"] * 40, example=lambda pairs, rng: (pairs, [3] * rng.randint(1, 9))
+        sources=["a few words"] * 40, example=lambda pairs, rng, dense: (pairs, [3] * rng.randint(1, 9))
     )
     stream = list(islice(batches.batches(marker, 32, 1), 40))
     assert stream[-1].epoch > 2

@@ -20,6 +20,7 @@ PAIRS = {
         ("format_1/transformer", [-0.1125, -0.1085, -0.1092, -0.1039]),
         ("format_1/recurrent", [-0.1122, -0.1095, -0.1035, -0.1100]),
         ("format_2/transformer", [-0.1091, -0.1001, -0.1025, -0.1244]),
+        ("format_3/aligned", [-0.1058, -0.105, -0.1044, -0.1118]),
     ],
 )
 def test_a_released_model_translates_as_it_did(folder, scores):

@@ -136,6 +136,9 @@ def t5_small(data: Path, work: Path) -> None:
             {
                 ("CTranslate2", 4): peer,
                 ("termnmt, with terms", 4): partial(ours, terms=terms),
+                ("termnmt, with terms and no draft", 4): partial(
+                    ours, terms=terms, options={"strategy": "tag"}
+                ),
                 ("termnmt, no terms", 4): ours,
             }
         )
